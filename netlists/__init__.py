@@ -1,0 +1,1 @@
+"""Bundled studies: one folder a circuit, with its decks and `study.toml`."""

@@ -1,0 +1,1 @@
+"""From a netlist or a table to equations, reports, exports and sized designs."""

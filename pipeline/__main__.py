@@ -1,0 +1,27 @@
+"""From a SPICE netlist to short, accurate design equations."""
+
+import argparse
+import sys
+
+from pipeline.command import run_command
+
+COMMANDS = {
+    "run": "generate, then model",
+    "generate": "simulate a study or a deck over a sample of its designables",
+    "model": "find equations for a dataset or a table",
+    "predict": "evaluate saved equations on a table",
+    "export": "write saved equations as Python, LaTeX, SPICE or Verilog-A",
+    "size": "find a design that meets specs, confirmed in SPICE",
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="caffeine-spice", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return run_command(parser.parse_args(sys.argv[1:2]).command, sys.argv[2:])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
