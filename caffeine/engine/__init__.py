@@ -1,0 +1,1 @@
+"""The compiled core that every search shares: trees, evaluator, solver, measures, archive."""

@@ -1,0 +1,101 @@
+"""Training rows as kernels see them: normalised, one column a row of memory."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from caffeine.engine.kernel import aligned
+
+LANES = 16
+
+
+class Inputs(NamedTuple):
+    """Each input divided by its `scale`, which makes an input of one sign positive and near 1."""
+
+    values: np.ndarray  # (inputs, padded rows)
+    logs: np.ndarray  # (inputs, padded rows); meaningless where `low` is negative
+    low: np.ndarray  # (inputs,) the box, normalised
+    high: np.ndarray
+    scale: np.ndarray
+
+
+class Data(NamedTuple):
+    """What a tree is fitted to. The loss is the sum of (weights * (target - tree))**2.
+
+    The squared weights sum to 1, and the rows that pad a column to whole vectors have weight 0.
+    """
+
+    inputs: Inputs
+    target: np.ndarray
+    weights: np.ndarray
+    unit: float  # The user's target is `target * unit`.
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The user's rows, in the user's units. `bounds` has a (low, high) row for each input."""
+
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    names: tuple[str, ...]
+    bounds: np.ndarray
+
+    @classmethod
+    def of_rows(
+        cls,
+        X: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray,
+        names: tuple[str, ...],
+        wider: Mapping[str, tuple[float, float]],
+    ) -> "Problem":
+        """Merge equal rows, which would vouch for each other when one is left out, and shuffle.
+
+        The result does not depend on the rows' order, and any prefix of it is a fair sample.
+        """
+        table = np.ascontiguousarray(np.column_stack([X, y])[weights > 0] + 0.0)
+        as_bytes = table.view(f"V{table.shape[1] * 8}").ravel()
+        _, first, which = np.unique(as_bytes, return_index=True, return_inverse=True)
+        order = np.random.default_rng(0).permutation(len(first))
+        table, merged = table[first[order]], np.bincount(which, weights[weights > 0])[order]
+        bounds = np.column_stack([table[:, :-1].min(axis=0), table[:, :-1].max(axis=0)])
+        for name, (low, high) in wider.items():
+            if name not in names or not -np.inf < low <= high < np.inf:
+                raise ValueError(f"bounds: {name!r} must be an input, with finite low <= high")
+            pair = bounds[names.index(name)]
+            pair[:] = min(pair[0], low), max(pair[1], high)
+        return cls(np.asfortranarray(table[:, :-1]), table[:, -1].copy(), merged, names, bounds)
+
+    @property
+    def span(self) -> float:
+        return float(np.ptp(self.y))
+
+    def normalised(self, rows: int | None = None, scaled: bool = True) -> Data:
+        """The first `rows` rows. Unless `scaled`, inputs only lose their sign."""
+        count = len(self.y[:rows])
+        padded = np.arange(-(-count // LANES) * LANES) % count
+        scale = self._scales() if scaled else np.where(self._negative(), -1.0, 1.0)
+        values, logs = aligned(2, len(scale), len(padded))
+        values[:] = (self.X[padded] / scale).T
+        logs[:] = np.log(values, where=values > 0, out=np.full_like(values, -1e9))
+        low, high = np.sort(self.bounds.T / scale, axis=0).copy()
+        largest = float(np.abs(self.y).max()) or 1.0
+        unit = largest * (float(np.std(self.y / largest)) if self.span else 1.0)
+        target, weights = aligned(2, len(padded))
+        target[:] = self.y[padded] / unit
+        weights[:count] = np.sqrt(self.weights[:count] / self.weights[:count].sum())
+        return Data(Inputs(values, logs, low, high, scale), target, weights, unit)
+
+    def _negative(self) -> np.ndarray:
+        return (self.bounds[:, 0] < 0) & (self.bounds[:, 1] <= 0)
+
+    def _scales(self) -> np.ndarray:
+        """The signed geometric mean; for an input that reaches 0, the mean magnitude."""
+        magnitude = np.abs(self.X[:4096])
+        one_sign = np.sign(self.bounds).prod(axis=1) > 0
+        geometric = np.exp(np.log(np.where(one_sign, magnitude, 1.0)).mean(axis=0))
+        scale = np.where(one_sign, geometric, magnitude.mean(axis=0))
+        return np.where(self._negative(), -1.0, 1.0) * np.where(scale > 0, scale, 1.0)

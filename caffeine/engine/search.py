@@ -1,0 +1,46 @@
+"""What every search is given, and what it hands back."""
+
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from caffeine.engine.archive import Archive
+from caffeine.expression import Sum
+from caffeine.tube import Tube
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The regressor's parameters, checked. None leaves a choice to the search."""
+
+    max_size: int
+    max_terms: int | None
+    max_depth: int | None
+    operators: tuple[str, ...] | None
+    exponents: tuple[float, ...] | None
+    start: Sum | None
+    tube: Tube | None
+    effort: float
+    max_time: float | None
+    started: float
+    jobs: int
+    seed: int
+
+    def time_spent(self) -> float:
+        """The share of `max_time` that has gone; 0 if there is none."""
+        return (time.perf_counter() - self.started) / self.max_time if self.max_time else 0.0
+
+
+class Outcome(NamedTuple):
+    """`archive` is indexed by size and holds canonical trees on `Problem.normalised(scaled=...)`.
+
+    Values that are marked free get a last tuning. Under the tube loss, `inliers` masks the rows
+    that it uses.
+    """
+
+    archive: Archive
+    interrupted: bool
+    inliers: np.ndarray | None = None
+    scaled: bool = True

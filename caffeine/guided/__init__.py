@@ -1,0 +1,1 @@
+"""The default search, in which the residual says what to add next."""

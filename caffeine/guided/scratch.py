@@ -1,0 +1,55 @@
+"""The scratch memory of the moves, and their random draws."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from caffeine.engine.kernel import aligned, kernel
+from caffeine.engine.tree import Tree, end, new_trees
+
+CANDIDATES = 64
+
+
+class Scratch(NamedTuple):
+    parent: Tree
+    child: Tree
+    piece: Tree  # A sum of one term, which a move builds and then grafts.
+    argument: Tree
+    spare: Tree
+    values: np.ndarray  # (nodes, rows) the columns of a piece
+    modulator: np.ndarray  # (rows,) how the model responds at the place of the graft
+    candidates: np.ndarray  # (CANDIDATES, rows)
+    overlaps: np.ndarray  # (CANDIDATES, parameters + 1)
+    inputs: np.ndarray  # (CANDIDATES,) what each candidate is
+    exponents: np.ndarray
+    gains: np.ndarray
+
+
+def new_scratch(capacity: int, rows: int) -> Scratch:
+    return Scratch(
+        *new_trees(5, capacity),
+        values=aligned(capacity, rows),
+        modulator=aligned(rows),
+        candidates=aligned(CANDIDATES, rows),
+        overlaps=aligned(CANDIDATES, capacity + 8),
+        inputs=np.zeros(CANDIDATES, np.int64),
+        exponents=np.zeros(CANDIDATES),
+        gains=np.zeros(CANDIDATES),
+    )
+
+
+@kernel
+def below(rng: np.random.Generator, count: int) -> int:
+    return int(rng.random() * count)
+
+
+@kernel
+def draw_node(tree: Tree, first: int, last: int, rng: np.random.Generator) -> int:
+    """A node whose kind is from `first` to `last`, or -1."""
+    chosen, seen = -1, 0
+    for node in range(end(tree, 0)):
+        if first <= tree[node]["kind"] <= last:
+            seen += 1
+            if rng.random() * seen < 1.0:
+                chosen = node
+    return chosen
