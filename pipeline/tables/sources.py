@@ -1,0 +1,169 @@
+"""From a text file or a workbook to a layout and rows of cells."""
+
+import csv
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from pipeline.errors import UserError
+from pipeline.tables.aligned import AlignedSplitter
+from pipeline.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout
+
+MAX_BYTES = 2**30  # of a text file, or of a workbook once unpacked
+MAX_COLUMNS = 10_000
+MAX_LINE = 100 * MAX_COLUMNS  # characters
+_DELIMITERS = ("\t", ";", "|", ",", None)  # None is spaces
+_DECORATION = re.compile(r"\s*(?:```.*|sep=.|[-=_+|: \t]*)")
+_NO_TABLE = (
+    "found no table; it needs a row of column names, then rows of numbers, "
+    f"within its first {SAMPLE_ROWS} lines"
+)
+
+
+@dataclass
+class Source:
+    layout: Layout
+    sample: list[Row]  # the first data rows
+    rows: Iterator[Row]  # all data rows
+    lines: Sequence[str] = ()  # the same as plain text, for the fast reader
+    delimiter: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def open_source(path: Path, sheet: str | None) -> Source:
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise UserError("this kind of workbook cannot be read; save it as .xlsx or .csv")
+    _check_size(path.stat().st_size)
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return _open_workbook(path, sheet)
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeDecodeError as error:
+        raise UserError("is not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx") from error
+    return _open_text(lines)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise UserError(f"is larger than the limit of {MAX_BYTES >> 30} GB")
+
+
+def _check_width(rows: list[Row]) -> list[Row]:
+    if any(len(row.cells) > MAX_COLUMNS for row in rows):
+        raise UserError(f"has more than the limit of {MAX_COLUMNS:,} columns")
+    return rows
+
+
+def _open_text(lines: list[str]) -> Source:
+    """Take the first delimiter that gives a header over two or more columns of data."""
+    if max(map(len, lines)) > MAX_LINE:
+        raise UserError(f"has a line longer than the limit of {MAX_LINE:,} characters")
+    head = lines[:SAMPLE_ROWS]
+    for delimiter in _DELIMITERS:
+        if delimiter and sum(delimiter in line for line in head) < 2:
+            continue
+        source = _try_delimiter(lines, delimiter)
+        if source and _is_split(source):
+            return source
+    source = _try_delimiter(lines, ";")  # one column
+    if source is None:
+        raise UserError(_NO_TABLE)
+    return source
+
+
+def _is_split(source: Source) -> bool:
+    widths = sorted(len(row.cells) for row in source.sample)
+    return len(source.layout.names) > 1 and widths[len(widths) // 2] > 1
+
+
+def _try_delimiter(lines: list[str], delimiter: str | None) -> Source | None:
+    rows = _delimited_rows(lines, delimiter) if delimiter else _aligned_rows(lines)
+    source = _find_table(rows)
+    if source:
+        source.lines, source.delimiter = lines[source.layout.last_line :], delimiter
+    return source
+
+
+def _find_table(rows: Iterator[Row]) -> Source | None:
+    head = _check_width(list(islice(rows, SAMPLE_ROWS)))
+    layout = find_layout(head)
+    if layout is None:
+        return None
+    sample = [row for row in head if row.line > layout.last_line]
+    return Source(layout, sample, chain(sample, rows))
+
+
+def _delimited_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
+    kept = ("\n" if _DECORATION.fullmatch(line) else line + "\n" for line in lines)
+    reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
+    line = 0
+    try:
+        for cells in reader:
+            if reader.line_num > line + 1 and reader.line_num == len(lines):
+                raise csv.Error("a quotation mark is never closed")
+            line = reader.line_num
+            if cells:
+                yield Row(line, cells)
+    except csv.Error as error:
+        raise UserError(f"line {line + 1}: check the quotation marks ({error})") from error
+
+
+def _aligned_rows(lines: list[str]) -> Iterator[Row]:
+    split = AlignedSplitter([line.expandtabs() for line in lines[:SAMPLE_ROWS]])
+    for number, line in enumerate(lines, 1):
+        if not _DECORATION.fullmatch(line):
+            yield Row(number, [cell.strip('"') for cell in split(line.expandtabs())])
+
+
+def _open_workbook(path: Path, wanted: str | None) -> Source:
+    sheets = _read_sheets(path, wanted)
+    for name, rows in sheets.items():
+        if source := _find_table(iter(rows)):
+            if len(sheets) > 1:
+                source.notes.append(f"read the sheet {name!r}; --sheet chooses another")
+            return source
+    raise UserError(_NO_TABLE)
+
+
+def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[Row]]:
+    import openpyxl
+
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            _check_size(sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            if wanted is not None and wanted not in book.sheetnames:
+                raise UserError(f"has no sheet {wanted!r}; it has {', '.join(book.sheetnames)}")
+            return {
+                sheet.title: _sheet_rows(sheet)
+                for sheet in book.worksheets
+                if sheet.title == wanted or (wanted is None and sheet.sheet_state == "visible")
+            }
+    except (UserError, PermissionError):
+        raise
+    except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise
+        raise UserError("is not a workbook, or is damaged; save it again as .xlsx") from error
+
+
+def _sheet_rows(sheet: Any) -> list[Row]:
+    sheet.reset_dimensions()  # some writers record a wrong size
+    rows = [[_cell_text(value) for value in values] for values in sheet.values]
+    width = max((i + 1 for cells in rows for i, cell in enumerate(cells) if cell), default=0)
+    _check_width([Row(0, [""] * width)])
+    return [
+        Row(number, cells[:width] + [""] * (width - len(cells)))
+        for number, cells in enumerate(rows, 1)
+        if any(cells)
+    ]
+
+
+def _cell_text(value: object) -> str:
+    """Floats get an exponent, which no decimal convention can misread."""
+    if isinstance(value, float):
+        return f"{value:.16e}"
+    return "" if value is None else str(value)

@@ -1,0 +1,81 @@
+"""A table of numbers, with its columns found by name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pipeline.errors import UserError
+from pipeline.tables.values import UnclearCell, read_cell
+from pipeline.wording import listing
+
+_UNIT_IN_NAME = re.compile(r"\s+\(.*\)$|\s*\[.*\]$")
+
+
+@dataclass
+class Column:
+    name: str
+    values: np.ndarray  # NaN where a cell holds no finite number
+    unit: str = ""
+    fault: str = ""  # why the column cannot be used, if a cell is unclear
+    unclear: int = 0  # cells that surely hold a number, but not surely which
+
+
+@dataclass
+class Table:
+    name: str
+    columns: dict[str, Column]
+    notes: list[str] = field(default_factory=list)  # what was left out
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())).values)
+
+    def names(self, wanted: Sequence[str], without_units: bool = False) -> list[str]:
+        """Our spelling of each name. Case is ignored where that leaves no doubt."""
+        spare = set(self.columns) - set(wanted)
+        found = []
+        for name in wanted:
+            alike = [name] if name in self.columns else [s for s in spare if _same(name, s, without_units)]
+            if len(alike) != 1:
+                raise UserError(
+                    f"{self.name} has no column {name!r}; it has {listing(self.columns, 30)}"
+                )
+            spare.discard(alike[0])
+            found += alike
+        return found
+
+    def find(self, wanted: Sequence[str], without_units: bool = False) -> list[Column]:
+        return [self.checked(self.columns[name]) for name in self.names(wanted, without_units)]
+
+    def matching(self, units: dict[str, str]) -> list[Column]:
+        """The columns with these names, which must not state other units."""
+        columns = self.find(list(units))
+        for column, unit in zip(columns, units.values(), strict=True):
+            if unit and column.unit and not _same_unit(unit, column.unit):
+                raise UserError(
+                    f"{self.name}: {column.name!r} is in {column.unit}, but {unit} is expected"
+                )
+        return columns
+
+    def checked(self, column: Column) -> Column:
+        if column.fault:
+            raise UserError(f"{self.name}: {column.fault}")
+        return column
+
+
+def _same_unit(first: str, second: str) -> bool:
+    return first == second or _read_unit(first) == _read_unit(second)
+
+
+def _read_unit(unit: str) -> tuple[float, str]:
+    """A unit's scale and usual spelling, so that `Ohm` equals `Ω` and `mV` differs from `V`."""
+    try:
+        return read_cell(f"1 {unit}".replace("°", "deg"), ".", "mega")
+    except UnclearCell:
+        return 1.0, unit
+
+
+def _same(wanted: str, name: str, without_units: bool) -> bool:
+    spellings = [name, _UNIT_IN_NAME.sub("", name)] if without_units else [name]
+    return wanted.strip().lower() in map(str.lower, spellings)

@@ -1,0 +1,33 @@
+"""Counts, lists and quantities as messages and reports give them."""
+
+import math
+from collections.abc import Iterable
+
+_PREFIXES = dict(zip(range(-18, 15, 3), [*"afpnµm", "", *"kMGT"], strict=True))
+_PREFIXED_UNITS = {"V", "A", "Hz", "s", "F", "H", "W", "Ω", "Ohm", "ohm", "S", "m", "J", "V/s"}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def quantity(value: float, unit: str = "", digits: int = 3) -> str:
+    """`4.7 kHz` for units that take a prefix, `4.7e-05` otherwise."""
+    value = float(f"{value:.{digits}g}")
+    if unit in _PREFIXED_UNITS and value and math.isfinite(value):
+        power = 3 * math.floor(math.log10(abs(value)) / 3)
+        if power in _PREFIXES:
+            return f"{value / 10.0**power:.{max(digits, 3)}g} {_PREFIXES[power]}{unit}"
+    return f"{value:.{max(digits, 5)}g} {unit}".strip()
+
+
+def percent(fraction: float | None) -> str:
+    if fraction is None:
+        return "–"
+    return f"{quantity(100 * fraction, digits=3)} %" if fraction >= 1e-5 else "< 0.001 %"
