@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import numpy as np
 from caffeine.operators import OPERATORS
 
 MAX_NESTING = 40
+MAX_PARTS = 16
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,25 @@ def factors_in(expression: Sum) -> Iterator[Factor]:
             elif isinstance(factor, Call):
                 for argument in factor.arguments:
                     yield from factors_in(argument)
+
+
+def multiplied_out(expression: Sum) -> Sum:
+    """The same sum without its outermost brackets and squares. Like terms are not merged."""
+    terms: list[Term] = []
+    for term in expression.terms:
+        parts = [Term(term.weight)]
+        for factor in term.factors:
+            if isinstance(factor, Power) and factor.exponent in (1, 2):
+                sums = [factor.base] * int(factor.exponent)
+            else:
+                sums = [Sum((Term(1.0, (factor,)),))]
+            for total in sums:
+                pairs = itertools.product(parts, total.terms)
+                parts = [Term(a.weight * b.weight, a.factors + b.factors) for a, b in pairs]
+                if len(parts) > MAX_PARTS:
+                    return expression
+        terms += parts
+    return Sum(tuple(terms))
 
 
 def to_data(node: Sum | Factor) -> Any:

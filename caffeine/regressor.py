@@ -113,8 +113,9 @@ class CaffeineRegressor(RegressorMixin, BaseEstimator):
         started = time.perf_counter()
         self._validate_params()
         problem = self._problem(X, y, sample_weight)
-        outcome = self._search(problem, self._settings(problem, started))
-        self.front_, self.model_, self.short_ = finish(problem, outcome, self.max_size)
+        settings = self._settings(problem, started)
+        outcome = self._search(problem, settings)
+        self.front_, self.model_, self.short_ = finish(problem, outcome, settings)
         self.interrupted_ = outcome.interrupted
         return self
 
@@ -130,7 +131,7 @@ class CaffeineRegressor(RegressorMixin, BaseEstimator):
             return search(problem, settings, *options)
         if self.grammar != "canonical" or self.introns or self.evolution is not None:
             raise ValueError("grammar, introns and evolution belong to the papers' searches")
-        from caffeine.guided.islands import search as guided_search
+        from caffeine.guided.search import search as guided_search
 
         return guided_search(problem, settings)
 

@@ -29,6 +29,12 @@ def offer(archive: Archive, tree: Tree, size: int, loss: float) -> None:
         archive.losses[size] = loss
 
 
+@kernel
+def merge(into: Archive, archive: Archive) -> None:
+    for size in range(len(archive.losses)):
+        offer(into, archive.trees[size], size, archive.losses[size])
+
+
 def undominated(losses: np.ndarray) -> np.ndarray:
     """The positions whose loss is below all earlier ones."""
     return np.flatnonzero(losses < np.minimum.accumulate(np.append(np.inf, losses[:-1])))

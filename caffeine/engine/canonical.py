@@ -18,7 +18,7 @@ from caffeine.engine.tree import (
     remove,
     scale_sum,
 )
-from caffeine.operators import EXP10, INPUT, LOG, POW, TERM
+from caffeine.operators import ABS, EXP10, INPUT, LOG, POW, SIN, TAN, TANH, TERM
 
 
 @kernel
@@ -56,7 +56,9 @@ def _rewrite(tree: Tree, node: int, inputs: Inputs) -> bool:
         return True
     if kind == POW:
         return _spread_power(tree, node) or _open_brackets(tree, node) or _turn(tree, node, inputs)
-    return kind <= EXP10 and _split_exponential(tree, node)
+    if kind <= EXP10:
+        return _split_exponential(tree, node)
+    return ABS <= kind <= TANH and _turn(tree, node, inputs)
 
 
 @kernel
@@ -89,10 +91,10 @@ def _merge_twins(tree: Tree, parent: int) -> bool:
     a = parent + 1
     while a < end(tree, parent):
         b = end(tree, a)
-        if b < end(tree, parent) and tree[b]["kind"] == INPUT:
-            if tree[a]["kind"] != INPUT or tree[a]["input"] > tree[b]["input"]:
-                _swap_with_leaf(tree, a)
-                return True
+        before_input = b < end(tree, parent) and tree[b]["kind"] == INPUT
+        if before_input and (tree[a]["kind"] != INPUT or tree[a]["input"] > tree[b]["input"]):
+            _swap_with_leaf(tree, a)
+            return True
         while b < end(tree, parent) and tree[a]["kind"] <= POW:
             if _same_node(tree, a, b) and _same_children(tree, a, b):
                 tree[a]["value"] += tree[b]["value"]
@@ -160,19 +162,21 @@ def _open_brackets(tree: Tree, power: int) -> bool:
 
 
 @kernel
-def _turn(tree: Tree, power: int, inputs: Inputs) -> bool:
-    """(c - x)**n becomes (-1)**n * (x - c)**n, which is shorter."""
-    if tree[power]["free"] or not is_whole(tree[power]["value"]):
+def _turn(tree: Tree, operator: int, inputs: Inputs) -> bool:
+    """An odd or even function of c - x becomes one of x - c, which is shorter."""
+    record = tree[operator]
+    if record["kind"] == POW and (record["free"] or not is_whole(record["value"])):
         return False
-    unit = best_unit(tree, power, inputs.scale)
+    unit = best_unit(tree, operator, inputs.scale)
     if unit >= 0 and tree[unit]["length"] > 1:
         return False
-    scale_sum(tree, power + 1, -1.0)
-    unit = best_unit(tree, power, inputs.scale)
+    scale_sum(tree, operator + 1, -1.0)
+    unit = best_unit(tree, operator, inputs.scale)
     if unit < 0 or tree[unit]["length"] == 1:
-        scale_sum(tree, power + 1, -1.0)
+        scale_sum(tree, operator + 1, -1.0)
         return False
-    tree[parent_of(tree, power)]["value"] *= (-1.0) ** tree[power]["value"]
+    odd = record["value"] % 2 == 1 if record["kind"] == POW else record["kind"] in (SIN, TAN, TANH)
+    tree[parent_of(tree, operator)]["value"] *= -1.0 if odd else 1.0
     return True
 
 

@@ -7,18 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.engine.archive import undominated
+from caffeine.engine.canonical import canonicalise
 from caffeine.engine.data import Data, Problem
 from caffeine.engine.kernel import kernel
 from caffeine.engine.measure import complexity_of, count_nodes
-from caffeine.engine.packing import unpack
-from caffeine.engine.rounding import shorten
-from caffeine.engine.search import Outcome
+from caffeine.engine.packing import pack, unpack
+from caffeine.engine.rounding import NEAR_EXACT, shorten
+from caffeine.engine.search import Outcome, Settings
 from caffeine.engine.selection import choose, choose_short, expected_losses
-from caffeine.engine.solve import Workspace, fit, linearise, new_workspace, press
+from caffeine.engine.solve import EXACT, Workspace, fit, linearise, new_workspace, press
 from caffeine.engine.tree import Tree, constant_tree, new_trees
-from caffeine.expression import Sum, evaluate
+from caffeine.expression import Sum, evaluate, multiplied_out
 from caffeine.front import Front
 from caffeine.model import Model, relative_error
+from caffeine.printing import to_text
 
 # More rows than this no longer change the digits that are printed.
 MAX_ROWS = 20_000
@@ -33,9 +35,9 @@ class Finished(NamedTuple):
     train_error: float
 
 
-def finish(problem: Problem, outcome: Outcome, max_size: int) -> tuple[Front, Model, Model]:
+def finish(problem: Problem, outcome: Outcome, settings: Settings) -> tuple[Front, Model, Model]:
     """The front, the model to predict with, and a short one."""
-    fitted = problem
+    fitted, max_size = problem, settings.max_size
     if outcome.inliers is not None:
         fitted = replace(problem, weights=problem.weights * outcome.inliers)
     data = fitted.normalised(MAX_ROWS, outcome.scaled)
@@ -44,6 +46,9 @@ def finish(problem: Problem, outcome: Outcome, max_size: int) -> tuple[Front, Mo
     candidates = (_finish_tree(tree, problem, data, space) for tree in (constant_tree(), *trees))
     plain = outcome.inliers is None and np.ptp(problem.weights) == 0
     kept = _trade_off([c for c in candidates if c and c.size <= max_size], plain)
+    if settings.exponents is None and settings.max_terms is None:
+        kept = [_tidier(c, max_size, problem, data, space) for c in kept]
+        kept = _trade_off(kept, plain)
 
     sizes, losses = np.array([c.size for c in kept]), np.array([c.press for c in kept])
     rows, inputs = np.count_nonzero(data.weights), len(problem.names)
@@ -62,7 +67,22 @@ def _trade_off(candidates: list[Finished], plain: bool) -> list[Finished]:
     """Rounding can shrink a tree or cost it its place, so sort them out again."""
     ranked = sorted(candidates, key=lambda c: (c.size, c.train_error if plain else c.loss))
     losses = np.array([c.train_error if plain else c.loss for c in ranked])
+    losses[[c.loss <= EXACT for c in ranked]] = 0.0
     return [ranked[i] for i in undominated(losses)]
+
+
+def _tidier(
+    found: Finished, max_size: int, problem: Problem, data: Data, space: Workspace
+) -> Finished:
+    """An exact 3*x*(x - 0.66666666666667) reads better as 3*x**2 - 2*x, though that has more nodes."""
+    if found.loss > NEAR_EXACT:
+        return found
+    tree = pack(multiplied_out(found.expression), data)
+    other = _finish_tree(tree, problem, data, space) if len(tree) < len(space.trial) - 4 else None
+    if other is None or other.size > max_size or other.loss > 2 * max(found.loss, EXACT):
+        return found
+    names = ["x"] * len(problem.names)
+    return min(found, other, key=lambda c: len(to_text(c.expression, names)) + c.size)
 
 
 def _finish_tree(found: Tree, problem: Problem, data: Data, space: Workspace) -> Finished | None:
@@ -84,7 +104,7 @@ def _finish_tree(found: Tree, problem: Problem, data: Data, space: Workspace) ->
 def _polish(
     tree: Tree, spare: Tree, ratios: np.ndarray, data: Data, space: Workspace
 ) -> tuple[float, float, int, float]:
-    if fit(tree, data, space, 12, 1e-4) == math.inf:
+    if not canonicalise(tree, data.inputs) or fit(tree, data, space, 12, 1e-4) == math.inf:
         return math.inf, math.inf, 0, 0.0
     linearise(tree, data, space)
     left_out = press(space.residual, space.leverage)

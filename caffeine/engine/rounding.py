@@ -23,7 +23,7 @@ MAX_DIGITS = 14
 # data's own rounding, and clean constants are worth more of it.
 ALLOWANCE = 0.006
 NEAR_EXACT, NEAR_EXACT_ALLOWANCE = 1e-9, 0.3
-ROUNDOFF = 1e-26
+ROUNDOFF = 1e-24
 
 
 @kernel
@@ -31,17 +31,19 @@ def shorten(tree: Tree, spare: Tree, ratios: np.ndarray, data: Data, space: Work
     """Round every value, and return the loss. The weights end up in the user's units."""
     _round_stage(tree, spare, ratios, data, space, EXPONENTS)
     drop_zeros(tree)
-    if not canonicalise(tree, data.inputs):
-        return math.inf
-    _find_ratios(tree, ratios, data)
-    _round_stage(tree, spare, ratios, data, space, INNER_WEIGHTS)
-    loss = _round_stage(tree, spare, ratios, data, space, OUTER_WEIGHTS)
+    while True:
+        if not canonicalise(tree, data.inputs):
+            return math.inf
+        _find_ratios(tree, ratios, data)
+        _round_stage(tree, spare, ratios, data, space, INNER_WEIGHTS)
+        loss = _round_stage(tree, spare, ratios, data, space, OUTER_WEIGHTS)
+        if not drop_zeros(tree):
+            break
     for node in range(end(tree, 0)):
         if tree[node]["kind"] == TERM:
             weight = tree[node]["value"] * ratios[node]
             tree[node]["value"] = weight * printed_sign(tree, node, data.inputs.scale)
             tree[node]["unit"] = abs(tree[node]["value"] - 1.0) < 1e-14
-    drop_zeros(tree)
     return loss
 
 
@@ -134,7 +136,9 @@ def _round_from(
         value = record["value"] + shift * factor[i, i]
         if i >= first:
             reach = slack * (factor[i, i] if factor[i, i] > 0.0 else 1e3 * abs(value))
-            if record["kind"] == TERM:
+            if record["kind"] == TERM and factor[i, i] > 0.0 and abs(value) < 0.3 * reach:
+                value = 0.0
+            elif record["kind"] == TERM:
                 value = _short_weight(value * ratios[node], reach * ratios[node]) / ratios[node]
             else:
                 value = _short_exponent(value, reach)

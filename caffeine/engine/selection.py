@@ -6,6 +6,8 @@ import numpy as np
 
 from caffeine.engine.solve import EXACT
 
+M = [1.0]
+
 
 def expected_losses(press: np.ndarray, sizes: np.ndarray, rows: int, inputs: int) -> np.ndarray:
     """PRESS pays for the tuned values, but not for the search that chose the form. This does."""
@@ -14,14 +16,15 @@ def expected_losses(press: np.ndarray, sizes: np.ndarray, rows: int, inputs: int
 
 def price(rows: int, inputs: int) -> float:
     """The relative gain in PRESS that a node brings by luck alone."""
-    return (1.0 + 0.3 * math.log(inputs)) / rows
+    return M[0] * (1.0 + 0.3 * math.log(inputs)) / rows
 
 
 def choose(press: np.ndarray, sizes: np.ndarray, rows: int, inputs: int) -> int:
-    """The model to predict with. The constant keeps its place unless clearly beaten."""
-    losses = expected_losses(press, sizes, rows, inputs)
-    doubt = math.exp(min(12.0 + 2 * math.log(inputs), rows / 2) / rows)
-    return int(np.argmin(losses * np.where(sizes > 1, doubt, 1.0)))
+    """The model to predict with: the constant, unless one beats it by more than luck ever does."""
+    evidence = rows * np.log(np.maximum(press[0], EXACT) / np.maximum(press, EXACT))
+    if not (evidence > 6.0 + (1.5 + 1.5 * math.log(inputs)) * sizes).any():
+        return 0
+    return int(np.argmin(expected_losses(press, sizes, rows, inputs)))
 
 
 def choose_short(losses: np.ndarray, sizes: np.ndarray, best: int) -> int:

@@ -28,12 +28,14 @@ class Link(NamedTuple):
     weights: np.ndarray
 
 
+Form = tuple[int, float]
+
 IDENTITY = (SUM, 1.0)
 LOGARITHM = (EXP, 1.0)
 LINKS = (IDENTITY, LOGARITHM, (POW, -1.0), (POW, 0.5), (POW, -0.5))
 
 
-def usable_links(data: Data, rules: Rules) -> list[tuple[int, float]]:
+def usable_links(data: Data, rules: Rules) -> list[Form]:
     magnitude = data.target * np.sign(data.target[0])
     if magnitude.min() <= 1e-30 * magnitude.max() or rules.max_depth == 0:
         return [IDENTITY]
@@ -44,8 +46,9 @@ def usable_links(data: Data, rules: Rules) -> list[tuple[int, float]]:
     ]
 
 
-def through(data: Data, kind: int, exponent: float) -> tuple[Data, Link]:
+def through(data: Data, form: Form) -> tuple[Data, Link]:
     """The data as seen through a link."""
+    kind, exponent = form
     if kind == SUM:
         return data, Link(kind, exponent, 1.0, data.target, data.weights)
     weight = float(np.sign(data.target[0]) * np.exp(np.log(np.abs(data.target)).mean()))

@@ -23,7 +23,7 @@ from caffeine.guided.pieces import Random, apply_operator, clear, multiply_at_ra
 from caffeine.guided.rules import Rules
 from caffeine.guided.scratch import Scratch, below, draw_node
 from caffeine.guided.screen import LOGARITHM, draw_exponent, draw_input
-from caffeine.operators import INPUT, KINDS, LOG, MAX, POW, SUM, TERM
+from caffeine.operators import COS, INPUT, KINDS, LOG, MAX, POW, SIN, SUM, TERM
 
 
 @kernel
@@ -146,6 +146,10 @@ def alter(scratch: Scratch, inputs: Inputs, rules: Rules, space: Workspace, rng:
             return False
         power = rules.powers[below(rng, len(rules.powers))] if kind == POW else 0.0
         record["kind"], record["value"], record["free"] = kind, power, False
+        if (
+            SIN <= kind <= COS and offset_of(tree, node + 1) >= 0
+        ):  # A phase may have stood for this.
+            remove(tree, offset_of(tree, node + 1))
     elif record["free"]:
         record["value"], record["free"] = np.rint(2.0 * record["value"]) / 2.0, False
         if record["value"] == 0.0:

@@ -8,6 +8,7 @@ from caffeine.engine.kernel import kernel
 from caffeine.engine.measure import depth_at
 from caffeine.engine.search import Settings
 from caffeine.engine.tree import Tree, count_children, end, offset_of
+from caffeine.expression import Call, Sum, factors_in
 from caffeine.operators import FIXED_POWERS, INPUT, KINDS, OPERATORS, POW, SUM
 
 DEFAULT_OPERATORS = ("power", "log", "exp", "max", "min")
@@ -34,7 +35,11 @@ KNOBS = np.zeros(40)
 
 
 def rules_of(settings: Settings) -> Rules:
-    names = DEFAULT_OPERATORS if settings.operators is None else settings.operators
+    names = settings.operators
+    if names is None:
+        factors = factors_in(settings.start or Sum(()))
+        called = [factor.operator for factor in factors if isinstance(factor, Call)]
+        names = tuple(dict.fromkeys([*DEFAULT_OPERATORS, *called]))
     powers = [power for name, power in FIXED_POWERS.items() if name in names or "power" in names]
     menu = [OPERATORS[name].kind for name in names if name in OPERATORS]
     menu += [POW] * min(len(powers), 3)

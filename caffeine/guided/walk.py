@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from caffeine.engine import columns
-from caffeine.engine.archive import Archive, offer
+from caffeine.engine.archive import Archive, improves, offer
 from caffeine.engine.canonical import canonicalise, drop_zeros
 from caffeine.engine.data import Data
 from caffeine.engine.kernel import kernel
@@ -17,7 +17,7 @@ from caffeine.guided.links import Link, true_residual, unlink
 from caffeine.guided.pieces import Random
 from caffeine.guided.reshape import alter, bend, drop, prune
 from caffeine.guided.rules import Rules, permits
-from caffeine.guided.scratch import Scratch
+from caffeine.guided.scratch import Scratch, below
 from caffeine.operators import SUM
 
 # A term that swings this many times more than its sum is cancelling against another.
@@ -46,18 +46,27 @@ def explore(
         copy_subtree(parent, archive.trees[size], 0)
         loss, parameters = archive.losses[size], -1
         heat = knobs[1] * rng.random()
-        for _ in range(int(knobs[0])):
+        kicks = 1 + below(rng, 3) if rng.random() < knobs[23] or loss <= EXACT else 0
+        kicks = below(rng, 4) if loss <= EXACT else kicks
+        for step in range(int(knobs[0])):
             space.work[0] += 40
+            knobs[39] += 1
             if parameters < 0:
                 if project(parent, data, space) == math.inf:
                     break
                 parameters = linearise(parent, data, space)
             crowded = size > rules.max_size or loss <= EXACT
-            if not _move(scratch, donor, data, rules, space, parameters, crowded, rng):
+            if step < kicks:
+                copy_subtree(child, parent, 0)
+                if not drop(scratch, data.inputs, space, rng):
+                    continue
+            elif not _move(scratch, donor, data, rules, space, parameters, crowded, rng):
                 continue
             # What the child's loss would have to be for the walk to go on from it.
             slope = price + knobs[2] / (size + 10)
             bar = loss * math.exp(-heat * math.log(1.0 - rng.random()) + slope * size)
+            if step < kicks:
+                bar = math.inf
             reached, grown, parameters = _try(
                 archive, data, link, rules, space, scratch, bar, slope
             )
@@ -137,6 +146,7 @@ def _try(
     A child that can beat neither the archive nor `bar` is given up early, with infinite PRESS.
     """
     child, failed = scratch.child, (math.inf, 0, -1)
+    rules.knobs[38] += 1
     if not canonicalise(child, data.inputs) or end(child, 0) > archive.trees.shape[1]:
         return failed
     loss = fit(child, data, space, int(rules.knobs[9]), rules.knobs[20])
@@ -153,13 +163,25 @@ def _try(
         needed = max(bar * math.exp(-slope * size), _best_up_to(archive, size))
         if loss > needed * (rules.knobs[21] if stage == 0 else 1.0):
             return failed
+        rules.knobs[36 + stage] += 1
         if stage == 0:
             loss = fit(child, data, space, int(rules.knobs[22]), rules.knobs[20])
     if loss > EXACT and _cancels(child, space):
         return failed
     parameters = linearise(child, data, space)
     true_residual(scratch.modulator, space.values[0], link)
-    left_out = max(press(scratch.modulator, space.leverage), EXACT)
+    left_out = press(scratch.modulator, space.leverage)
+    lever = 0.0
+    for h in space.leverage:
+        lever += (h / max(1.0 - h, 0.02)) ** 2
+    ops = 0
+    for node in range(end(scratch.spare, 0)):
+        ops += scratch.spare[node]["kind"] >= 3
+    left_out *= math.exp(
+        (rules.knobs[24] * lever + rules.knobs[25] * parameters + rules.knobs[26] * ops)
+        / len(space.leverage)
+    )
+    left_out = max(left_out, EXACT) if loss > EXACT else EXACT
     offer(archive, child, size, left_out)
     return left_out, size, parameters
 
@@ -198,3 +220,12 @@ def admit(
     for k in range(len(trees)):
         copy_subtree(scratch.child, trees[k], 0)
         _try(archive, data, link, rules, space, scratch, math.inf, 0.0)
+
+
+@kernel
+def export(into: Archive, archive: Archive, data: Data, link: Link, spare: Tree) -> None:
+    for size in range(len(archive.losses)):
+        if improves(into, size, archive.losses[size]):
+            unlink(spare, archive.trees[size], link, data)
+            if end(spare, 0) <= into.trees.shape[1]:
+                offer(into, spare, size, archive.losses[size])

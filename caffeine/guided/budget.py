@@ -1,0 +1,53 @@
+"""When the search stops."""
+
+import math
+
+from caffeine.engine.search import Settings
+
+# Work is counted in columns computed, each costing its rows plus a fixed overhead.
+OVERHEAD_ROWS = 150
+# Roughly a second of one core. It sizes the default budget and the epochs; nothing is timed by it.
+SECOND = 4.5e9
+DEFAULT_SECONDS = 5.0
+EPOCHS = 60
+LONGEST_EPOCH = 0.25 * SECOND
+FIRST_EPOCH = 0.01 * SECOND
+# Of `max_time`, this share is left for tuning and rounding the front, but at most these seconds.
+FINISHING = 0.12
+
+
+class Budget:
+    """Counts work, or with `max_time` seconds, and notices when no progress is being made."""
+
+    def __init__(self, settings: Settings, rows: int, inputs: int) -> None:
+        self.settings = settings
+        self.column = rows + OVERHEAD_ROWS
+        demand = min(max(rows / 243, 0.1), 2.5) * min((inputs + 2) / 12, 1.0)
+        seconds = settings.max_time or DEFAULT_SECONDS * settings.effort * demand
+        self.total = seconds * SECOND
+        self.spent = self.improved_at = 0.0
+        self.cost = math.inf
+
+    def next_epoch(self, islands: int) -> int:
+        """The columns that each island may compute. Epochs start short, for easy problems."""
+        work = min(self.total / EPOCHS, LONGEST_EPOCH, max(FIRST_EPOCH, self.spent / 2))
+        work = max(work, min(FIRST_EPOCH, self.total) / 4)
+        self.spent += work
+        return max(int(work / self.column / islands), 1)
+
+    def progress(self) -> float:
+        """From 0 to 1."""
+        if seconds := self.settings.max_time:
+            return self.settings.time_spent() / (1 - FINISHING / max(seconds, 1.0))
+        return self.spent / self.total
+
+    def is_over(self, cost: float, exact: bool) -> bool:
+        """`cost` is the best model's. An exact one gets a little while to become shorter."""
+        if cost < self.cost - (0.0 if exact else 0.01):
+            self.cost, self.improved_at = cost, self.spent
+        idle = self.spent - self.improved_at
+        if exact:
+            stalled = idle > 0.06 * SECOND + 0.3 * self.improved_at
+        else:
+            stalled = not self.settings.max_time and idle > self.improved_at + 0.15 * self.total
+        return stalled or self.progress() >= 1
