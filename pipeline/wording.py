@@ -31,3 +31,11 @@ def percent(fraction: float | None) -> str:
     if fraction is None:
         return "–"
     return f"{quantity(100 * fraction, digits=3)} %" if fraction >= 1e-5 else "< 0.001 %"
+
+
+def prefixed(value: float) -> str:
+    """A tick's label: `0.25`, `4.7k`, `200µ`."""
+    power = 3 * math.floor(math.log10(abs(value)) / 3 + 1e-9) if value else 0
+    if 0.01 <= abs(value) * (1 + 1e-9) < 1 or power not in _PREFIXES:
+        power = 0
+    return f"{value / 10.0**power:.10g}{_PREFIXES[power]}".replace("-", "−")

@@ -36,7 +36,11 @@ class Table:
         spare = set(self.columns) - set(wanted)
         found = []
         for name in wanted:
-            alike = [name] if name in self.columns else [s for s in spare if _same(name, s, without_units)]
+            alike = (
+                [name]
+                if name in self.columns
+                else [s for s in spare if _same(name, s, without_units)]
+            )
             if len(alike) != 1:
                 raise UserError(
                     f"{self.name} has no column {name!r}; it has {listing(self.columns, 30)}"

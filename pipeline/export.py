@@ -1,0 +1,24 @@
+"""Write saved equations to standard output as Python, LaTeX, SPICE or Verilog-A."""
+
+import argparse
+import sys
+
+from pipeline.command import run_command
+from pipeline.exports import FORMATS, export_models
+from pipeline.selection import add_selection_arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_selection_arguments(parser)
+    parser.add_argument("--format", choices=FORMATS, default="python", help="default: python")
+
+
+def execute(args: argparse.Namespace) -> None:
+    from pipeline.saved_models import read_models
+
+    saved = read_models(args.models)
+    sys.stdout.write(export_models(saved, saved.select(args.target, args.model), args.format))
+
+
+if __name__ == "__main__":
+    sys.exit(run_command("export"))

@@ -1,0 +1,99 @@
+"""An `align*` environment a target, for LaTeX with amsmath."""
+
+import re
+import unicodedata
+
+from caffeine.model import Model
+from pipeline.exports.names import comments
+from pipeline.exports.notation import Typeset, reads_as_one_name, scientific
+from pipeline.saved_models import SavedModels
+
+_LINE = 60  # printed characters, roughly
+_ESCAPES = {character: f"\\{character}" for character in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+_GREEK_NAMES = """
+    alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau
+    upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega
+"""
+_GREEK = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK_NAMES.split(), strict=True))
+_ESCAPES |= {letter: f"\\ensuremath{{\\{name}}}" for letter, name in _GREEK.items()}
+_FUNCTIONS = {"log": r"\ln", "log10": r"\log_{10}"}
+
+
+class LatexNotation(Typeset):
+    def number(self, value: float) -> str:
+        digits, power = scientific(value)
+        return rf"{digits} \times 10^{{{power}}}" if power else digits
+
+    def sign(self, minus: bool) -> str:
+        return "- " if minus else "+ "
+
+    def group(self, text: str) -> str:
+        return rf"\left({text}\right)"
+
+    def multiply(self, factors: list[str]) -> str:
+        return r" \cdot ".join(factors)
+
+    def divide(self, above: list[str], below: list[str]) -> str:
+        return rf"\frac{{{self.multiply(above)}}}{{{self.multiply(below)}}}"
+
+    def power(self, base: str, exponent: str) -> str:
+        return f"{{{base}}}^{{{exponent}}}"
+
+    def call(self, name: str, arguments: list[str]) -> str:
+        inside = ", ".join(arguments)
+        if name == "sqrt":
+            return rf"\sqrt{{{inside}}}"
+        if name == "abs":
+            return rf"\left|{inside}\right|"
+        return _FUNCTIONS.get(name, f"\\{name}") + self.group(inside)
+
+    def open_call(self, before: str, name: str) -> tuple[str, str]:
+        function = _FUNCTIONS.get(name, f"\\{name}")
+        return rf"{before} {function}\Bigl(".lstrip(), r"\Bigr)"  # \left cannot span lines
+
+    def choose(self, left: str, right: str, then: str, otherwise: str) -> str:
+        first = rf"{then} & \text{{if }} {left} \le {right}"
+        second = rf"{{}}{otherwise} & \text{{otherwise}}"
+        return self.group(rf"\begin{{array}}{{ll}} {first} \\ {second} \end{{array}}")
+
+
+def _symbol(name: str) -> str:
+    if name in _GREEK.values():
+        return f"\\{name}"
+    if re.fullmatch("[A-Za-z][A-Za-z0-9]*", name):
+        return rf"\mathit{{{name}}}"
+    text = rf"\textit{{{_escape(name)}}}"
+    return text if reads_as_one_name(name) else f"({text})"
+
+
+def _escape(text: str) -> str:
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    return "".join(_ESCAPES.get(character, character) for character in text)
+
+
+def write(saved: SavedModels, models: dict[str, Model]) -> str:
+    names = [item.name for item in saved.inputs] + list(models)
+    labels = {name: " ".join(name.split()) for name in names}
+    header = "".join(f"% {line}\n" for line in comments(saved, models, labels))
+    return header + "".join(
+        _equation(target, saved.target(target).unit, model) for target, model in models.items()
+    )
+
+
+def _equation(target: str, unit: str, model: Model) -> str:
+    first, *others = LatexNotation(list(map(_symbol, model.inputs))).pieces(model.expression)
+    lines = [f"{_symbol(target)} &= {first}"]
+    for piece in others:
+        if len(re.sub(r"\\[a-z]+|[{} ]", "", lines[-1] + piece)) > _LINE:
+            lines.append(r"&\quad")
+        lines[-1] += f" {piece}"
+    if unit:
+        lines[-1] += rf" \quad \text{{[{_escape(unit)}]}}"
+    return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"

@@ -1,0 +1,105 @@
+"""One search for each target of a problem, each front scored on the test rows afterwards."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, is_dataclass
+from importlib import metadata
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import caffeine
+from caffeine.model import Model
+from pipeline.dataset import Output
+from pipeline.errors import UserError
+from pipeline.prediction import evaluate
+from pipeline.problem import Problem, Rows
+from pipeline.saved_models import Equation, SavedModels, Target
+
+
+class Search(NamedTuple):
+    target: Target
+    seconds: float  # of processor time
+    interrupted: bool
+
+
+def search_targets(problem: Problem, options: dict[str, Any], jobs: int) -> Iterator[Search]:
+    """`options` are `CaffeineRegressor`'s; `start` may be a dict with an equation a target."""
+    starts = _starts(options.get("start"), [output.name for output in problem.targets])
+    for output in problem.targets:
+        settings = options | {"start": starts.get(output.name), "n_jobs": jobs}
+        yield _search(problem, output, settings)
+
+
+def _starts(start: str | dict[str, str] | None, targets: list[str]) -> dict[str, str]:
+    if isinstance(start, str):
+        if len(targets) > 1:
+            raise UserError("with several targets, write a hand equation as TARGET=EQUATION")
+        return {targets[0]: start}
+    if unknown := set(start or {}) - set(targets):
+        raise UserError(f"there is a hand equation for {min(unknown)!r}, which is not a target")
+    return start or {}
+
+
+def _search(problem: Problem, output: Output, settings: dict[str, Any]) -> Search:
+    import pandas as pd
+
+    train, test = problem.rows(output.name)
+    bounds = {item.name: (item.low, item.high) for item in problem.inputs}
+    regressor = caffeine.CaffeineRegressor(bounds=bounds, **settings)
+    start = time.process_time()
+    try:
+        regressor.fit(pd.DataFrame(train.X, columns=list(bounds)), train.y)
+    except ValueError as error:
+        raise UserError(f"{output.name}: {error}") from error
+    seconds, front = time.process_time() - start, list(regressor.front_)
+    span = float(np.ptp(train.y) or abs(train.y[0]) or 1)
+    target = Target(
+        name=output.name,
+        unit=output.unit,
+        span=span,
+        train_rows=len(train.y),
+        test_rows=len(test.y),
+        short=front.index(regressor.short_) + 1,
+        best=front.index(regressor.model_) + 1,
+        front=[_scored(model, test, span) for model in front],
+    )
+    return Search(target, seconds, regressor.interrupted_)
+
+
+def _scored(model: Model, test: Rows, span: float) -> Equation:
+    typical, worst = errors(test.y, evaluate(model, test.X), span)
+    return Equation(model=model, text=str(model), test_error=typical, worst_error=worst)
+
+
+def errors(y: np.ndarray, predicted: np.ndarray, span: float) -> tuple[float | None, float | None]:
+    """The typical and the worst miss as fractions of `span`; None without rows."""
+    if not len(y):
+        return None, None
+    misses = np.where(np.isfinite(predicted), np.abs(predicted - y) / span, 1.0)
+    return float(caffeine.relative_error(y, predicted, span)), float(misses.max())
+
+
+def gather(problem: Problem, searches: list[Search], options: dict[str, Any]) -> SavedModels:
+    """The searches made so far, with what is needed to repeat them."""
+    return SavedModels(
+        name=problem.name,
+        data=problem.path,
+        digest=problem.digest,
+        options={name: _plain(value) for name, value in options.items()},
+        versions=_versions(),
+        complete=len(searches) == len(problem.targets) and not searches[-1].interrupted,
+        inputs=problem.inputs,
+        targets=[search.target for search in searches],
+    )
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _versions() -> dict[str, str]:
+    names = ("caffeine-spice", "numpy", "numba", "scikit-learn")
+    return {name: found.version for name in names for found in metadata.distributions(name=name)}

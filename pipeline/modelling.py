@@ -1,0 +1,126 @@
+"""The work of `model`: search, compare, and write the results into a folder."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from pipeline.baselines.methods import METHODS
+from pipeline.comparison import (
+    COMPARISON_FILE,
+    Score,
+    baseline_scores,
+    comparison_csv,
+    equation_scores,
+)
+from pipeline.errors import UserError
+from pipeline.files import write_text
+from pipeline.fitting import Search, gather, search_targets
+from pipeline.problem import Problem
+from pipeline.report.page import REPORT_FILE, report_html
+from pipeline.saved_models import MODELS_FILE, SavedModels, write_models
+
+PREVIOUS_FILE = "models.previous.json"
+Progress = Callable[[str, int, int], None]  # what is under way, steps done, steps in all
+
+
+@dataclass
+class Results:
+    problem: Problem
+    models: SavedModels
+    scores: list[Score] = field(default_factory=list)
+    interrupted: bool = False
+
+
+def model_problem(
+    problem: Problem,
+    out: Path | None = None,
+    *,
+    seed: int = 0,
+    jobs: int = -1,
+    baselines: bool = True,
+    command: str = "",
+    progress: Progress = lambda *_: None,
+    **options: Any,
+) -> Results:
+    """Find every target's front and compare it with the baselines; with `out`, write the files.
+
+    `options` go to `CaffeineRegressor`, and `command` into the report. Each front is saved as its
+    search ends. After Ctrl-C, what was found is written and returned, marked as interrupted.
+    """
+    options = {"random_state": seed} | options
+    searches: list[Search] = []
+    scores: list[Score] = []
+    interrupted = False
+    with _claim(out):
+        try:
+            for search in _searches(problem, options, jobs, progress):
+                searches.append(search)
+                if out:
+                    _save(out, gather(problem, searches, options), first=len(searches) == 1)
+                if search.interrupted:
+                    raise KeyboardInterrupt
+            if baselines:
+                scores = _baselines(problem, searches, seed, jobs, progress)
+        except KeyboardInterrupt:
+            if not searches:
+                raise
+            interrupted = True
+        scores = [score for search in searches for score in equation_scores(search)] + scores
+        results = Results(problem, gather(problem, searches, options), scores, interrupted)
+        if out:
+            write_models(out / MODELS_FILE, results.models)
+            write_text(out / COMPARISON_FILE, comparison_csv(scores))
+            write_text(out / REPORT_FILE, report_html(problem, results.models, scores, command))
+    return results
+
+
+def _searches(
+    problem: Problem, options: dict[str, Any], jobs: int, progress: Progress
+) -> Iterator[Search]:
+    searches = search_targets(problem, options, jobs)
+    for done, target in enumerate(problem.targets):
+        progress(f"searching for {target.name}", done, len(problem.targets))
+        yield next(searches)
+
+
+def _baselines(
+    problem: Problem, searches: list[Search], seed: int, jobs: int, progress: Progress
+) -> list[Score]:
+    scores, total = [], len(METHODS) * len(searches)
+    progress("tuning the baselines", 0, total)
+    for score in baseline_scores(problem, searches, seed, jobs):
+        scores.append(score)
+        progress("tuning the baselines", len(scores), total)
+    return scores
+
+
+@contextmanager
+def _claim(out: Path | None) -> Iterator[None]:
+    """Make the folder and keep other runs out of it, before any time is spent."""
+    if out is None:
+        yield
+        return
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / ".model.lock").acquire(blocking=False)
+    except Timeout as error:
+        raise UserError(
+            f"another run is modelling into {out}; wait, or give another --out"
+        ) from error
+    with lock:
+        yield
+
+
+def _save(out: Path, models: SavedModels, first: bool) -> None:
+    """An earlier run's equations are set aside; its report must not outlive them."""
+    path = out / MODELS_FILE
+    if first and path.is_file():
+        write_text(out / PREVIOUS_FILE, path.read_text(encoding="utf-8", errors="replace"))
+    write_models(path, models)
+    if first:
+        (out / COMPARISON_FILE).unlink(missing_ok=True)
+        (out / REPORT_FILE).unlink(missing_ok=True)

@@ -1,0 +1,35 @@
+"""Evaluate saved equations on a table. Writes CSV to standard output, a column a target."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from pipeline.command import run_command
+from pipeline.selection import add_selection_arguments
+from pipeline.tables.options import add_table_arguments, read_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_selection_arguments(parser)
+    parser.add_argument("table", type=Path, metavar="TABLE", help="the inputs, matched by name")
+    add_table_arguments(parser)
+
+
+def execute(args: argparse.Namespace) -> None:
+    from pipeline.prediction import predict_table, write_csv
+    from pipeline.saved_models import read_models
+    from pipeline.tables.reader import read_table
+
+    saved = read_models(args.models)
+    models = saved.select(args.target, args.model)
+    table = read_table(args.table, read_options(args))
+    predictions, warnings = predict_table(saved, models, table)
+    for note in table.notes:
+        print(f"note: {note}", file=sys.stderr)
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    write_csv(predictions, sys.stdout)
+
+
+if __name__ == "__main__":
+    sys.exit(run_command("predict"))

@@ -1,0 +1,1 @@
+"""The report: one HTML file with no scripts, which loads nothing from anywhere."""
