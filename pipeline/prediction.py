@@ -1,7 +1,7 @@
 """Models evaluated on tables, with a word on each input that leaves its range."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 import numpy as np
@@ -43,7 +43,7 @@ def predict_table(
     return predictions, messages
 
 
-def range_warnings(inputs: Sequence[Input], columns: Sequence[np.ndarray]) -> list[str]:
+def range_warnings(inputs: Sequence[Input], columns: Iterable[np.ndarray]) -> list[str]:
     messages = []
     for item, values in zip(inputs, columns, strict=True):
         slack = 1e-9 * max(abs(item.low), abs(item.high))

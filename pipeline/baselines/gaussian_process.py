@@ -31,9 +31,9 @@ class GaussianProcess:
             bounds=[(-3, 9)] * inputs + [(-23, 5)],
             options={"maxfun": _STEPS, "ftol": 1e-5},
         ).x
-        self.lengths = np.exp(best[:-1])
+        self.lengths, self.noise = np.exp(best[:-1]), np.exp(best[-1])
         self.points = X / self.lengths
-        covariance = _matern(self.points, self.points)[0] + np.exp(best[-1]) * np.eye(len(y))
+        covariance = _matern(self.points, self.points)[0] + self.noise * np.eye(len(y))
         self.weights = cho_solve(cho_factor(covariance), y)
         return self
 

@@ -43,7 +43,7 @@ def _shares(model: Model, used: list[int], rows: np.ndarray) -> list[float]:
         evaluate(model, base | {model.inputs[index]: rows[second, index]}) - values
         for index in used
     ]
-    effects = np.mean(np.square(changes / (np.abs(changes).max() or 1)), axis=1)
+    effects = np.mean(np.square(np.divide(changes, np.abs(changes).max() or 1)), axis=1)
     return (effects / (effects.sum() or 1)).tolist()
 
 
