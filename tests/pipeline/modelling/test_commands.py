@@ -56,7 +56,7 @@ def predict(folder, tmp_path, capsys):
         table.to_csv(tmp_path / "new.csv", index=False)
         assert call("predict", folder / "models.json", tmp_path / "new.csv", *more) == 0
         printed = capsys.readouterr()
-        return pd.read_csv(io.StringIO(printed.out), float_precision="round_trip"), printed.err
+        return pd.read_csv(io.StringIO(printed.out), dtype=str).astype(float), printed.err
 
     return predict
 
