@@ -94,12 +94,14 @@ class Evolution:
 SECTION_5 = Evolution(generations=500, objectives="error", target_error=0.05, max_bases=7, depth=7)
 # Matousek, section II. The paper gives the operators; the numbers are ours.
 MATOUSEK = Evolution(
+    population=1000,
+    generations=100,
     objectives="error",
     selection="tournament",
-    tournament=4,
+    tournament=3,
     linear_weights=False,
     structural=True,
     codons=100,
     wraps=0,
-    depth=7,
+    depth=6,
 )

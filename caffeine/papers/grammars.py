@@ -42,18 +42,19 @@ SIMPLE = """
          | <op4> ( <expr>, <expr>, <expr>, <expr> )
 """
 # The second paper's Table I.
-_TABLE_I = f"""
+_ARITHMETIC = f"""
 <op>       ::= + | - | * | /
 <constant> ::= <integer> | <real>
 <integer>  ::= {" | ".join(str(k) for k in range(16))}
 <real>     ::= {" | ".join(str(k / 100) for k in range(101))}
 """
-POLYNOMIAL = "<expr> ::= ( <expr> <op> <expr> ) | <var> | <constant>" + _TABLE_I
+POLYNOMIAL = "<expr> ::= ( <expr> <op> <expr> ) | <var> | <constant>" + _ARITHMETIC
 TRIGONOMETRIC = (
     "<expr> ::= ( <expr> <op> <expr> ) | <function> ( <expr> ) | <var> | <constant>\n"
-    "<function> ::= sin | cos" + _TABLE_I
+    "<function> ::= sin | cos" + _ARITHMETIC
 )
-NAMED = {"simple": SIMPLE, "polynomial": POLYNOMIAL, "trigonometric": TRIGONOMETRIC}
+TABLE_I = {"polynomial": POLYNOMIAL, "trigonometric": TRIGONOMETRIC}
+NAMED = {"simple": SIMPLE, **TABLE_I}
 
 
 def arity_of(operator: str) -> int:

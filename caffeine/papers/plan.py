@@ -1,5 +1,6 @@
 """From the user's options to a variant and its rules. Senseless combinations stop here."""
 
+from dataclasses import replace
 from types import ModuleType
 from typing import NamedTuple
 
@@ -11,11 +12,12 @@ from caffeine.engine.tree import new_trees
 from caffeine.operators import FIXED_POWERS
 from caffeine.papers import ge, structural, sux, whigham
 from caffeine.papers.bases import UNUSABLE, Limits
-from caffeine.papers.evolution import Evolution
+from caffeine.papers.evolution import MATOUSEK, Evolution
 from caffeine.papers.genes import CAPACITY, Rules
-from caffeine.papers.grammars import load_grammar
+from caffeine.papers.grammars import TABLE_I, load_grammar
 from caffeine.papers.symbols import Grammar, tabulate
 
+VARIANTS = {"whigham": whigham, "ge": ge, "sux": sux}
 # Section 5.4.
 OPERATORS = ("sqrt", "log10", "inv", "abs", "square", "exp10", "max", "min")
 EXPONENTS = (-2.0, -1.0, -0.5, 0.5, 1.0, 2.0)
@@ -47,7 +49,8 @@ def make_plan(
     introns: bool,
     evolution: Evolution | None,
 ) -> Plan:
-    evolution = Evolution() if evolution is None else evolution
+    if evolution is None:
+        evolution = _usual_evolution(settings, search, grammar)
     _check(settings, search, grammar, introns, evolution)
     data = problem.normalised(MAX_ROWS, evolution.scale_inputs)
     operators, exponents = _operators(settings), settings.exponents or EXPONENTS
@@ -58,9 +61,7 @@ def make_plan(
         vectors = search == "whigham"
         productions = load_grammar(grammar, introns, vectors, operators, exponents, *inputs)
     depth = evolution.depth or (4 + 3 * settings.max_depth if settings.max_depth else DEPTH)
-    variant = (
-        structural if evolution.structural else {"whigham": whigham, "ge": ge, "sux": sux}[search]
-    )
+    variant = structural if evolution.structural else VARIANTS[search]
     rules = _rules(tabulate(productions), exponents, len(problem.names), depth, evolution)
     if variant in (whigham, structural):
         _check_depth(rules, every_rule=variant is structural)
@@ -68,6 +69,13 @@ def make_plan(
     nesting = (depth - 2) // 3 if grammar == "canonical" else UNUSABLE
     limits = _limits(settings, operators, nesting)
     return Plan(variant, evolution, _count_bases(settings, evolution), rules, limits, data)
+
+
+def _usual_evolution(settings: Settings, search: str, grammar: str) -> Evolution:
+    """That of the paper which the search and the grammar come from."""
+    if search != "ge" or grammar not in TABLE_I:
+        return Evolution()
+    return replace(MATOUSEK, generations=None) if settings.max_time else MATOUSEK
 
 
 def _check(
