@@ -51,6 +51,8 @@ def model_problem(
     `options` go to `CaffeineRegressor`, and `command` into the report. Each front is saved as its
     search ends. After Ctrl-C, what was found is written and returned, marked as interrupted.
     """
+    if out and str((out / COMPARISON_FILE).resolve()) == problem.path:
+        raise UserError(f"the results would replace {problem.path}; give another --out")
     options = {"random_state": seed} | options
     searches: list[Search] = []
     scores: list[Score] = []
@@ -116,10 +118,12 @@ def _claim(out: Path | None) -> Iterator[None]:
 
 
 def _save(out: Path, models: SavedModels, first: bool) -> None:
-    """An earlier run's equations are set aside; its report must not outlive them."""
+    """The last finished run's equations are set aside; its report must not outlive them."""
     path = out / MODELS_FILE
     if first and path.is_file():
-        write_text(out / PREVIOUS_FILE, path.read_text(encoding="utf-8", errors="replace"))
+        earlier = path.read_text(encoding="utf-8", errors="replace")
+        if '"complete":false' not in earlier or not (out / PREVIOUS_FILE).exists():
+            write_text(out / PREVIOUS_FILE, earlier)
     write_models(path, models)
     if first:
         (out / COMPARISON_FILE).unlink(missing_ok=True)

@@ -59,7 +59,9 @@ def test_the_report_holds_each_part(report):
 
 
 def test_the_report_refers_to_nothing_outside_itself(report):
-    assert not re.search(r'https?:|src=|url\(|@import|href="[^#]|\bnan\b', report.read_text("utf-8"))
+    assert not re.search(
+        r'https?:|src=|url\(|@import|href="[^#]|\bnan\b', report.read_text("utf-8")
+    )
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

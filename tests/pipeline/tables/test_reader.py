@@ -255,7 +255,9 @@ def test_every_float_is_read_exactly(tmp_path_factory, rows, form):
 @given(
     base=st.sampled_from(list(SAME_AS_CLEAN.values())),
     edits=st.lists(
-        st.tuples(st.integers(0, 99), st.integers(0, 9), st.text(",;\t \n\"|#.-eMKk19ſİ²\0", max_size=4)),
+        st.tuples(
+            st.integers(0, 99), st.integers(0, 9), st.text(',;\t \n"|#.-eMKk19ſİ²\0', max_size=4)
+        ),
         max_size=6,
     ),
 )
