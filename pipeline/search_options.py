@@ -17,13 +17,14 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> None:
     add("--effort", type=float, metavar="FACTOR", help="multiplies the work done (default: 1)")
     add("--max-time", type=float, metavar="SECONDS", help="search each target this long instead")
     add("--operators", metavar="A,B,...", help="the functions allowed, such as log,sqrt,max")
-    add("--exponents", metavar="A,B,...", help="the powers allowed, such as =-1,0.5,1,2")
+    add("--exponents", metavar="A,B,...", help="the powers allowed, as in --exponents=-1,1/2,1,2")
     add("--max-terms", type=int, metavar="N", help="most terms in an equation")
     add("--max-depth", type=int, metavar="N", help="deepest nesting of functions")
     add("--start", action="append", metavar="[TARGET=]EQUATION", help="a hand equation to improve")
     add("--search", choices=["guided", "whigham", "ge", "sux"], help="default: guided")
     add("--grammar", help="for whigham and ge: canonical (the default), simple, or a BNF file")
     add("--introns", action="store_true", help="for whigham and ge: carry unexpressed genes")
+    add("--evolution", action="append", metavar="NAME=VALUE", help="such as population=200")
     add("--loss", choices=["squared", "tube"], help="tube resists wild rows (default: squared)")
     add("--tube", action="append", metavar="NAME=VALUE", help="a setting of the tube loss")
 
@@ -44,7 +45,13 @@ def search_options(args: argparse.Namespace) -> dict[str, Any]:
     if args.start:
         options["start"] = _start(args.start)
     if args.tube:
-        options["loss"] = _tube(args.tube)
+        from caffeine import Tube
+
+        options["loss"] = _settings(Tube, "--tube", args.tube)
+    if args.evolution:
+        from caffeine.papers.evolution import Evolution
+
+        options["evolution"] = _settings(Evolution, "--evolution", args.evolution)
     return options
 
 
@@ -69,19 +76,17 @@ def _start(texts: list[str]) -> str | dict[str, str]:
     return texts[0]
 
 
-def _tube(settings: list[str]) -> Any:
+def _settings(kind: type, flag: str, settings: list[str]) -> Any:
+    """A dataclass from `NAME=VALUE` texts."""
     from pydantic import TypeAdapter, ValidationError
 
-    from caffeine import Tube
-
     given = dict(setting.partition("=")[::2] for setting in settings)
-    known = [field.name for field in fields(Tube)]
+    known = [field.name for field in fields(kind)]
     if unknown := given.keys() - set(known):
-        raise UserError(f"--tube has no setting {min(unknown)!r}; it has {', '.join(known)}")
+        raise UserError(f"{flag} has no setting {min(unknown)!r}; it has {', '.join(known)}")
     try:
-        return TypeAdapter(Tube).validate_python(given)
+        return TypeAdapter(kind).validate_python(given)
     except ValidationError as error:
         first = error.errors()[0]
-        raise UserError(
-            " ".join(["--tube", *map(str, first["loc"])]) + f": {first['msg']}"
-        ) from error
+        place = " ".join([flag, *map(str, first["loc"])])
+        raise UserError(f"{place}: {first['msg']}") from error

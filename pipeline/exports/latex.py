@@ -16,6 +16,7 @@ _ESCAPES = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "√": r"\ensuremath{\surd}",
 }
 _GREEK_NAMES = """
     alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau
@@ -23,6 +24,7 @@ _GREEK_NAMES = """
 """
 _GREEK = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK_NAMES.split(), strict=True))
 _ESCAPES |= {letter: f"\\ensuremath{{\\{name}}}" for letter, name in _GREEK.items()}
+_LATIN = "°·±×àáâãäåæçèéêëìíîïñòóôõöøùúûüýÿßÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝ"
 _FUNCTIONS = {"log": r"\ln", "log10": r"\log_{10}"}
 
 
@@ -75,7 +77,17 @@ def _symbol(name: str) -> str:
 
 def _escape(text: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", text).split())
-    return "".join(_ESCAPES.get(character, character) for character in text)
+    return "".join(_ESCAPES.get(character) or _letter(character) for character in text)
+
+
+def _letter(character: str) -> str:
+    """pdfLaTeX stops at most other scripts, so it gets the code point; XeLaTeX, the letter."""
+    if character.isprintable() and (character.isascii() or character in _LATIN):
+        return character
+    code = f"(U+{ord(character):04X})"
+    return (
+        rf"\ifdefined\Umathcode {character}\else {code}\fi{{}}" if character.isprintable() else code
+    )
 
 
 def write(saved: SavedModels, models: dict[str, Model]) -> str:

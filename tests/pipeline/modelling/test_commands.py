@@ -142,6 +142,7 @@ def test_names_stay_text_in_the_report_and_in_every_csv(tmp_path, capsys):
         (["--start", "fu=r*c"], "'fu', which is not a target"),
         (["--tube", "width=1"], "no setting 'width'"),
         (["--tube", "stop=soon"], "--tube stop"),
+        (["--evolution", "population=many"], "--evolution population"),
         (["--seed", "-1"], "--seed must be"),
         (["--test", "nowhere.csv"], "nowhere.csv: No such file"),
     ],

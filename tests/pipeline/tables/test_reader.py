@@ -69,7 +69,7 @@ SAME_AS_CLEAN = {
     "thousands": 'r,c,v(out)\n"1,000.5",1e-9,0.25\n"2,200",2.2e-9,−1.5\n"4,700",4.7e-9,"1,234.5"',
     "German thousands": "r;c;v(out)\n1.000,5;1E-9;0,25\n2.200;2,2E-9;-1,5\n4.700;4,7E-9;1.234,5",
     "suffixes": "r,c,v(out)\n1.0005k,1nF,250 mV\n2k2,2.2n,-1.5 V\n4.7K,4700p,1234.5V\n",
-    "aligned with units": "r c v(out)\n1000.5 1 nF 0.25 V\n2200 2.2 nF -1.5 V\n4700 4.7 nF 1234.5 V",
+    "spaces and units": "r c v(out)\n1000.5 1 nF 0.25 V\n2200 2.2 nF -1.5 V\n4700 4.7 nF 1234.5 V",
     "ngspice's print": "  Transient Analysis\n-----\nIndex  r  c  v(out)\n-----\n"
     + "".join(f"{i}\t{line.strip().replace(',', chr(9))}\t\n" for i, line in enumerate(BODY)),
 }
