@@ -4,13 +4,10 @@ After the node that gives its length, each node holds a codon, a binary number, 
 that position's entry in the parallel list of weight genes as its value.
 """
 
-import numpy as np
-
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, end, resize, set_node
 from caffeine.papers.derivation import READ, count_choices, expand, plant
-from caffeine.papers.genes import Pool, Random, Rules, below, random_gene
-from caffeine.papers.sentence import Stacks, translate
+from caffeine.papers.genes import Random, Rules, below, random_gene
 from caffeine.papers.symbols import RULE, WEIGHT
 
 
@@ -55,14 +52,6 @@ def decode(tree: Tree, genes: Tree, rules: Rules) -> bool:
         node += 1
     tree[node][READ] = read
     return True
-
-
-@kernel
-def express(pool: Pool, slots: np.ndarray, rules: Rules, stacks: Stacks) -> None:
-    for slot in slots:
-        pool.trees[slot, 0]["length"] = 0
-        if decode(rules.scratch[0], pool.genes[slot], rules):
-            translate(pool.trees[slot], rules.scratch[0], stacks, rules.decades)
 
 
 @kernel

@@ -19,8 +19,8 @@ Individual = np.ndarray
 
 # The most nodes in a genotype, or in the tree that it stands for.
 CAPACITY = 200
-# An operator that does not apply to the parents is drawn again, this often at most.
-TRIES = 20
+# The operators that variants share. Each numbers its own from OWN, and gives the odds of all.
+WEIGHTS, MIX, DELETE, ADD, COPY, OWN = range(6)
 
 
 class Pool(NamedTuple):
@@ -41,6 +41,7 @@ class Brood(NamedTuple):
 class Rules(NamedTuple):
     """What a genotype may be, and room to work on one."""
 
+    variant: int
     grammar: Grammar
     ladder: np.ndarray  # The exponents of inputs and 0, in rising order.
     inputs: int

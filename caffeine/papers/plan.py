@@ -1,7 +1,6 @@
 """From the user's options to a variant and its rules. Senseless combinations stop here."""
 
 from dataclasses import replace
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +9,15 @@ from caffeine.engine.data import Data, Problem
 from caffeine.engine.search import Settings
 from caffeine.engine.tree import new_trees
 from caffeine.operators import FIXED_POWERS
-from caffeine.papers import ge, structural, sux, whigham
+from caffeine.papers import sux
 from caffeine.papers.bases import UNUSABLE, Limits
 from caffeine.papers.evolution import MATOUSEK, Evolution
 from caffeine.papers.genes import CAPACITY, Rules
 from caffeine.papers.grammars import TABLE_I, load_grammar
 from caffeine.papers.symbols import Grammar, tabulate
+from caffeine.papers.variation import GE, STRUCTURAL, SUX, WHIGHAM
 
-VARIANTS = {"whigham": whigham, "ge": ge, "sux": sux}
+VARIANTS = {"whigham": WHIGHAM, "ge": GE, "sux": SUX}
 # Section 5.4.
 OPERATORS = ("sqrt", "log10", "inv", "abs", "square", "exp10", "max", "min")
 EXPONENTS = (-2.0, -1.0, -0.5, 0.5, 1.0, 2.0)
@@ -31,9 +31,6 @@ MAX_CHOICES = 1 << 15
 
 
 class Plan(NamedTuple):
-    """A variant is a module with `populate`, `breed`, `express` and its operators' `ODDS`."""
-
-    variant: ModuleType
     evolution: Evolution
     bases: int
     rules: Rules
@@ -61,14 +58,14 @@ def make_plan(
         vectors = search == "whigham"
         productions = load_grammar(grammar, introns, vectors, operators, exponents, *inputs)
     depth = evolution.depth or (4 + 3 * settings.max_depth if settings.max_depth else DEPTH)
-    variant = structural if evolution.structural else VARIANTS[search]
-    rules = _rules(tabulate(productions), exponents, len(problem.names), depth, evolution)
-    if variant in (whigham, structural):
-        _check_depth(rules, every_rule=variant is structural)
+    variant = STRUCTURAL if evolution.structural else VARIANTS[search]
+    rules = _rules(variant, tabulate(productions), exponents, len(problem.names), depth, evolution)
+    if variant in (WHIGHAM, STRUCTURAL):
+        _check_depth(rules, every_rule=variant == STRUCTURAL)
     # In the canonical grammar, each layer of operators takes three levels of a derivation tree.
     nesting = (depth - 2) // 3 if grammar == "canonical" else UNUSABLE
     limits = _limits(settings, operators, nesting)
-    return Plan(variant, evolution, _count_bases(settings, evolution), rules, limits, data)
+    return Plan(evolution, _count_bases(settings, evolution), rules, limits, data)
 
 
 def _usual_evolution(settings: Settings, search: str, grammar: str) -> Evolution:
@@ -118,12 +115,18 @@ def _operators(settings: Settings) -> tuple[str, ...]:
 
 
 def _rules(
-    grammar: Grammar, exponents: tuple[float, ...], inputs: int, depth: int, evolution: Evolution
+    variant: int,
+    grammar: Grammar,
+    exponents: tuple[float, ...],
+    inputs: int,
+    depth: int,
+    evolution: Evolution,
 ) -> Rules:
     choices = int(np.diff(grammar.first).max())
     if choices > MAX_CHOICES:
         raise ValueError(f"a rule of the grammar has more than {MAX_CHOICES} choices")
     return Rules(
+        variant=variant,
         grammar=grammar,
         ladder=np.array(sorted({0.0, *exponents})),
         inputs=inputs,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from caffeine.engine.tree import NODE, Tree, constant_tree
+from caffeine.papers import variation
 from caffeine.papers.bases import UNUSABLE, develop, new_traits
 from caffeine.papers.fitness import SCORE, Criterion, assess, new_fitter
 from caffeine.papers.genes import CAPACITY, Brood, Pool, Random
@@ -37,7 +38,7 @@ class Population:
         slots = np.arange(counts.sum()) + 1
         members[np.arange(plan.bases) < counts[:, None]] = slots
         for _ in range(_FIRST_TRIES):
-            plan.variant.populate(self.pool, slots, plan.rules, self.rng)
+            variation.populate(self.pool, slots, plan.rules, self.rng)
             self._develop(slots)
             slots = slots[self.traits.size[slots] > plan.limits.size - 2]
             if not len(slots):
@@ -49,7 +50,7 @@ class Population:
         evolution, size = self.plan.evolution, len(self.members)
         mothers, fathers = self.rng.integers(size, size=(evolution.tournament, 2, size)).min(axis=0)
         brood = Brood(self.members[mothers], self.members[fathers], self.scores["weakest"][mothers])
-        self.breed(brood, self.plan.variant.ODDS)
+        self.breed(brood, variation.ODDS[self.plan.rules.variant])
         scores = self._score(brood.children)
         elders = size if evolution.selection == "nsga2" else 1
         members = np.concatenate([brood.children, self.members[:elders]])
@@ -61,7 +62,7 @@ class Population:
         unused[0] = unused[self.members] = False
         vacant = np.flatnonzero(unused)
         pool.vacant[: len(vacant)], pool.taken[0] = vacant, 0
-        self.plan.variant.breed(pool, brood, odds, self.plan.rules, self.rng)
+        variation.breed(pool, brood, odds, self.plan.rules, self.rng)
         self._develop(pool.vacant[: pool.taken[0]])
 
     def judge_by(self, criterion: Criterion) -> None:
@@ -92,7 +93,7 @@ class Population:
 
     def _develop(self, slots: np.ndarray) -> None:
         plan, values = self.plan, self.fitter.space.values
-        plan.variant.express(self.pool, slots, plan.rules, self.stacks)
+        variation.express(self.pool, slots, plan.rules, self.stacks)
         develop(self.pool.trees, slots, self.traits, plan.limits, plan.data.inputs, values)
 
     def _assess(self, members: np.ndarray) -> np.ndarray:

@@ -55,9 +55,8 @@ def new_stacks() -> Stacks:
 
 @kernel
 def translate(out: Tree, derivation: Tree, stacks: Stacks, decades: float) -> None:
-    """Write the sum that the derivation spells. Its length is 0 if that is no equation."""
+    """Write the sum that the derivation spells. If that is no equation, write nothing."""
     operands, pending = stacks
-    out[0]["length"] = 0
     top, waiting, wants_operand = 0, 0, True
     for node in range(end(derivation, 0) + 1):
         done = node == end(derivation, 0)

@@ -4,30 +4,14 @@ import numpy as np
 
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, end, set_node
-from caffeine.papers.codons import append_codon, count_codons, decode, express, flip_bit, splice
+from caffeine.papers.codons import append_codon, count_codons, decode, flip_bit, splice
 from caffeine.papers.derivation import READ, count_choices, grow, pick, plant
-from caffeine.papers.genes import (
-    TRIES,
-    Brood,
-    Individual,
-    Pool,
-    Random,
-    Rules,
-    adopt,
-    any_position,
-    below,
-    draft,
-    draw,
-    mix_bases,
-    mutate_weights,
-)
+from caffeine.papers.genes import OWN, Random, Rules, below
 from caffeine.papers.symbols import RULE, WEIGHT
 
-__all__ = ["ODDS", "breed", "express", "populate"]
-
-WEIGHTS, MIX, FLIP, MUTATE, ONE_POINT, TWO_POINT = range(6)
+FLIP, MUTATE, ONE_POINT, TWO_POINT = range(OWN, OWN + 4)
 # The paper gives none. The first two apply only with log-range weights, or several bases.
-ODDS = np.array([2, 2, 2, 2, 2, 4])
+ODDS = np.array([2, 2, 0, 0, 0, 2, 2, 2, 4])
 
 
 @kernel
@@ -52,42 +36,18 @@ def _encode_new(genes: Tree, rule: int, rules: Rules, rng: Random) -> bool:
 
 
 @kernel
-def populate(pool: Pool, slots: np.ndarray, rules: Rules, rng: Random) -> None:
-    for slot in slots:
-        _encode_new(pool.genes[slot], 0, rules, rng)
-        if count_codons(pool.genes[slot]) == 0:
-            append_codon(pool.genes[slot], rules, rng)
+def invent(genes: Tree, rules: Rules, rng: Random) -> bool:
+    made = _encode_new(genes, 0, rules, rng)
+    if count_codons(genes) == 0:
+        append_codon(genes, rules, rng)
+    return made
 
 
 @kernel
-def breed(pool: Pool, brood: Brood, odds: np.ndarray, rules: Rules, rng: Random) -> None:
-    for k in range(len(brood.children)):
-        for _ in range(TRIES):
-            if _vary(draw(odds, rng), pool, brood.children[k], brood.mates[k], rules, rng):
-                break
-
-
-@kernel
-def _vary(
-    operator: int, pool: Pool, child: Individual, mate: Individual, rules: Rules, rng: Random
-) -> bool:
-    if operator == WEIGHTS:
-        return mutate_weights(pool, child, rules, rng)
-    if operator == MIX:
-        return mix_bases(child, mate, rng)
-    position = any_position(child, rng)
-    genes = pool.genes[draft(pool, child[position])]
-    donor = pool.genes[mate[any_position(mate, rng)]]
-    if operator == FLIP:
-        made = flip_bit(genes, rules, rng)
-    else:
-        made = _replace_subtree(operator, genes, donor, rules, rng)
-    return made and adopt(pool, child, position)
-
-
-@kernel
-def _replace_subtree(operator: int, genes: Tree, donor: Tree, rules: Rules, rng: Random) -> bool:
+def vary(operator: int, genes: Tree, donor: Tree, rules: Rules, rng: Random) -> bool:
     """Take a new subtree's codons, or the donor's; after one cut, all that follow them too."""
+    if operator == FLIP:
+        return flip_bit(genes, rules, rng)
     own, other = rules.scratch[0], rules.scratch[1]
     if not decode(own, genes, rules):
         return False

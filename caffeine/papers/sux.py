@@ -10,12 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from caffeine.engine.kernel import kernel
-from caffeine.engine.tree import Tree, append, append_input, end, set_node
+from caffeine.engine.tree import Tree, append, append_input, copy_subtree, end, set_node
 from caffeine.operators import SUM, TERM
 from caffeine.papers.bnf import TERMINALS
 from caffeine.papers.genes import (
-    TRIES,
-    Brood,
+    OWN,
     Individual,
     Pool,
     Random,
@@ -26,20 +25,18 @@ from caffeine.papers.genes import (
     count_bases,
     delete_basis,
     draft,
-    draw,
-    mutate_weights,
     random_exponent,
     random_gene,
     step_exponent,
     weight_of,
 )
 from caffeine.papers.grammars import arity_of
-from caffeine.papers.sentence import Stacks, set_constant
+from caffeine.papers.sentence import set_constant
 from caffeine.papers.symbols import FACTOR, FUNCTION, OPEN, WEIGHT, Productions, Symbol
 
-WEIGHTS, CROSS, DROP, DUPLICATE, EXPONENT, VARIABLE, ZERO, REORDER = range(8)
+CROSS, DROP, DUPLICATE, EXPONENT, VARIABLE, ZERO, REORDER = range(OWN, OWN + 7)
 # Section 5.4: all alike, but for the weights.
-ODDS = np.array([5, 1, 1, 1, 1, 1, 1, 1])
+ODDS = np.array([5, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1])
 # The number of operators that are on in a new record, on average.
 _LIVE_OPERATORS = 0.5
 _PRODUCT = (Symbol(FACTOR),) * 2
@@ -56,36 +53,29 @@ def layout(operators: Sequence[str]) -> Productions:
 
 
 @kernel
-def populate(pool: Pool, slots: np.ndarray, rules: Rules, rng: Random) -> None:
+def invent(genes: Tree, rules: Rules, rng: Random) -> bool:
     template, operators = rules.grammar.symbols, 0
     for k in range(len(template)):
         operators += template[k]["kind"] == FUNCTION
-    for slot in slots:
-        genes = pool.genes[slot]
-        set_node(genes, 0, OPEN, 0.0, False)
-        genes[0]["length"] = 1 + len(template)
-        for k in range(1, end(genes, 0)):
-            genes[k] = template[k - 1]
-            gene = genes[k]
-            if gene["kind"] == FUNCTION:
-                gene["unit"] = rng.random() * operators < _LIVE_OPERATORS
-            elif gene["kind"] == WEIGHT:
-                gene["value"] = random_gene(rules.decades, rng)
-            else:
-                gene["input"] = below(rules.inputs, rng)
-                if genes[k - 1]["kind"] != FACTOR or rng.random() < 0.5:
-                    gene["value"] = random_exponent(rules.ladder, rng)
+    set_node(genes, 0, OPEN, 0.0, False)
+    genes[0]["length"] = 1 + len(template)
+    for k in range(1, end(genes, 0)):
+        genes[k] = template[k - 1]
+        gene = genes[k]
+        if gene["kind"] == FUNCTION:
+            gene["unit"] = rng.random() * operators < _LIVE_OPERATORS
+        elif gene["kind"] == WEIGHT:
+            gene["value"] = random_gene(rules.decades, rng)
+        else:
+            gene["input"] = below(rules.inputs, rng)
+            if genes[k - 1]["kind"] != FACTOR or rng.random() < 0.5:
+                gene["value"] = random_exponent(rules.ladder, rng)
+    return True
 
 
 @kernel
-def express(pool: Pool, slots: np.ndarray, rules: Rules, stacks: Stacks) -> None:
-    for slot in slots:
-        _build(pool.trees[slot], pool.genes[slot], rules.decades, stacks.operands[0])
-
-
-@kernel
-def _build(out: Tree, genes: Tree, decades: float, tree: Tree) -> None:
-    """Write the parts that are on, and mark their weights free."""
+def express(out: Tree, genes: Tree, decades: float, tree: Tree) -> None:
+    """Write the parts that are on, and mark their weights free. `tree` is roomy scratch."""
     set_constant(tree, 1.0)
     live, operator, argument, term = True, 0, 0, 1
     for k in range(1, end(genes, 0)):
@@ -102,29 +92,12 @@ def _build(out: Tree, genes: Tree, decades: float, tree: Tree) -> None:
                 term = append(tree, argument, TERM, weight_of(gene["value"], decades), False)
         elif live and gene["value"] != 0.0:
             append_input(tree, term, gene["input"], gene["value"], False)
-    out[0]["length"] = 0
-    for k in range(end(tree, 0) if end(tree, 0) < len(out) else 0):
-        out[k] = tree[k]
+    if end(tree, 0) < len(out):
+        copy_subtree(out, tree, 0)
 
 
 @kernel
-def breed(pool: Pool, brood: Brood, odds: np.ndarray, rules: Rules, rng: Random) -> None:
-    for k in range(len(brood.children)):
-        child = brood.children[k]
-        for _ in range(TRIES):
-            operator = draw(odds, rng)
-            if operator == WEIGHTS:
-                made = mutate_weights(pool, child, rules, rng)
-            elif operator == CROSS:
-                made = _cross(pool, child, brood.mates[k], rng)
-            else:
-                made = _mutate(operator, pool, child, brood.weakest[k], rules, rng)
-            if made:
-                break
-
-
-@kernel
-def _cross(pool: Pool, child: Individual, mate: Individual, rng: Random) -> bool:
+def cross(pool: Pool, child: Individual, mate: Individual, rng: Random) -> bool:
     """Take each position from either parent. A basis that only one has is one position."""
     shared = min(count_bases(child), count_bases(mate))
     for position in range(shared):
@@ -146,7 +119,7 @@ def _cross(pool: Pool, child: Individual, mate: Individual, rng: Random) -> bool
 
 
 @kernel
-def _mutate(
+def mutate(
     operator: int, pool: Pool, child: Individual, weakest: int, rules: Rules, rng: Random
 ) -> bool:
     if operator == DROP:

@@ -5,28 +5,10 @@ import numpy as np
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, copy_subtree, end, resize
 from caffeine.papers.derivation import LEVEL, grow, has_room, pick, plant, set_exponent
-from caffeine.papers.genes import (
-    TRIES,
-    Brood,
-    Individual,
-    Pool,
-    Random,
-    Rules,
-    adopt,
-    any_position,
-    below,
-    count_bases,
-    delete_basis,
-    draft,
-    draw,
-    mix_bases,
-    mutate_weights,
-    step_exponent,
-)
-from caffeine.papers.sentence import Stacks, translate
+from caffeine.papers.genes import COPY, OWN, Random, Rules, below, step_exponent
 from caffeine.papers.symbols import COMBO, RULE
 
-WEIGHTS, MIX, DELETE, ADD, COPY, CROSS, MUTATE, CROSS_COMBO, MUTATE_COMBO = range(9)
+CROSS, MUTATE, CROSS_COMBO, MUTATE_COMBO = range(OWN, OWN + 4)
 # Section 5.4: all alike, but for the weights.
 ODDS = np.array([5, 1, 1, 1, 1, 1, 1, 1, 1])
 
@@ -34,63 +16,23 @@ ODDS = np.array([5, 1, 1, 1, 1, 1, 1, 1, 1])
 @kernel
 def invent(genes: Tree, rules: Rules, rng: Random) -> bool:
     plant(genes, 0, 1.0)
-    return grow(genes, 0, rules, rng)
+    if grow(genes, 0, rules, rng):
+        return True
+    plant(genes, 0, 1.0)
+    return False
 
 
 @kernel
-def populate(pool: Pool, slots: np.ndarray, rules: Rules, rng: Random) -> None:
-    for slot in slots:
-        if not invent(pool.genes[slot], rules, rng):
-            plant(pool.genes[slot], 0, 1.0)
-
-
-@kernel
-def express(pool: Pool, slots: np.ndarray, rules: Rules, stacks: Stacks) -> None:
-    for slot in slots:
-        translate(pool.trees[slot], pool.genes[slot], stacks, rules.decades)
-
-
-@kernel
-def breed(pool: Pool, brood: Brood, odds: np.ndarray, rules: Rules, rng: Random) -> None:
-    for k in range(len(brood.children)):
-        for _ in range(TRIES):
-            if _vary(draw(odds, rng), pool, brood.children[k], brood.mates[k], rules, rng):
-                break
-
-
-@kernel
-def _vary(
-    operator: int, pool: Pool, child: Individual, mate: Individual, rules: Rules, rng: Random
-) -> bool:
-    if operator == WEIGHTS:
-        return mutate_weights(pool, child, rules, rng)
-    if operator == MIX:
-        return mix_bases(child, mate, rng)
-    position = any_position(child, rng)
-    if operator == DELETE:
-        return delete_basis(child, position)
-    genes = pool.genes[draft(pool, child[position])]
-    donor = pool.genes[mate[any_position(mate, rng)]]
-    if operator <= COPY:
-        position = count_bases(child)
-        if position == len(child):
-            return False
-        if operator == ADD:
-            made = invent(genes, rules, rng)
-        else:
-            made = _graft(genes, 0, donor, pick(donor, RULE, 0, rng), rules.depth)
-    elif operator == CROSS:
-        node = pick(genes, RULE, -1, rng)
-        made = _graft(genes, node, donor, pick(donor, RULE, genes[node]["input"], rng), rules.depth)
-    elif operator == MUTATE:
-        node = pick(genes, RULE, -1, rng)
+def vary(operator: int, genes: Tree, donor: Tree, rules: Rules, rng: Random) -> bool:
+    if operator == CROSS_COMBO:
+        return _cross_combos(genes, donor, rules.inputs, rng)
+    if operator == MUTATE_COMBO:
+        return _mutate_combo(genes, rules, rng)
+    node = 0 if operator == COPY else pick(genes, RULE, -1, rng)
+    if operator == MUTATE:
         resize(genes, node, node + 1, 1 - genes[node]["length"])
-        made = grow(genes, node, rules, rng)
-    elif operator == CROSS_COMBO:
-        made = _cross_combos(genes, donor, rules.inputs, rng)
-    else:
-        made = _mutate_combo(genes, rules, rng)
-    return made and adopt(pool, child, position)
+        return grow(genes, node, rules, rng)
+    return _graft(genes, node, donor, pick(donor, RULE, genes[node]["input"], rng), rules.depth)
 
 
 @kernel

@@ -248,10 +248,10 @@ def test_senseless_evolutions_are_refused(fields):
         Evolution(**fields)
 
 
-def test_the_default_search_loads_none_of_this_and_the_options_need_no_numba():
+def test_the_regressor_loads_none_of_this_and_the_options_need_no_numba():
     script = (
         "import sys, caffeine.papers; assert 'numba' not in sys.modules;"
-        "del sys.modules['caffeine.papers']; import caffeine.regressor, caffeine.guided.islands;"
+        "del sys.modules['caffeine.papers']; import caffeine.regressor;"
         "assert 'caffeine.papers' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -34,6 +34,7 @@ def value_of(words):
     derivation = np.array([(k, 0, 0, 1, i, v, 0, 0) for k, i, v in symbols], NODE)
     derivation["length"][0] = len(derivation)
     tree = new_trees(CAPACITY)
+    tree["length"][0] = 0
     translate(tree, derivation, STACKS, 10.0)
     with np.errstate(all="ignore"):
         return evaluate(unpack(tree, np.ones(2)), COLUMNS) if tree["length"][0] else None

@@ -104,7 +104,7 @@ def check_record(genes, rules):
 
 def offspring(population, operator, rounds):
     """One operator, again and again, with no selection. Yields the brood's genotypes."""
-    odds = (np.arange(len(population.plan.variant.ODDS)) == operator).astype(np.int64)
+    odds = (np.arange(20) == operator).astype(np.int64)
     rng, genes = np.random.default_rng(operator), population.pool.genes
     for _ in range(rounds):
         parents = population.members
@@ -137,7 +137,7 @@ CASES = {
 OPERATORS = [
     (name, operator)
     for name, (variant, _, _) in CASES.items()
-    for operator in range(len(variant.ODDS))
+    for operator in np.flatnonzero(variant.ODDS).tolist()
     if not (name == "whigham-simple" and operator >= whigham.CROSS_COMBO)
 ]
 
@@ -147,7 +147,7 @@ def test_an_operator_changes_individuals_and_keeps_them_lawful(found, name, oper
     _, check, options = CASES[name]
     population = found(**options)
     start = snapshot(population)
-    for genotypes in list(offspring(population, operator, 6))[-1:]:
+    for genotypes in offspring(population, operator, 4):
         for genes in genotypes:
             check(genes, population.plan.rules)
     assert snapshot(population) != start
