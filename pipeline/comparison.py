@@ -1,23 +1,15 @@
 """The equations beside the baselines, all on the same test rows."""
 
-import signal
-from collections.abc import Iterator
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from joblib import Parallel, delayed, effective_n_jobs
-from threadpoolctl import threadpool_limits
-
 from caffeine.expression import Call, Power, Sum, factors_in
-from pipeline.baselines.methods import METHODS
-from pipeline.baselines.tuning import Baseline, fit_baseline
 from pipeline.cells import csv_text
-from pipeline.fitting import Search, errors
-from pipeline.problem import Problem, Rows
+from pipeline.fitting import Search
+from pipeline.wording import count
 
 COMPARISON_FILE = "comparison.csv"
 EQUATIONS = {"best": "CAFFEINE", "short": "CAFFEINE (short)"}
-_CELLS_WORTH_WORKERS = 5000  # below this, starting processes takes longer than the fits
 
 
 class Score(NamedTuple):
@@ -49,7 +41,7 @@ def equation_scores(search: Search) -> list[Score]:
                 _constants(model.expression),
                 target.train_rows,
                 len(model.inputs),
-                f"equation {getattr(target, which)}, {model.size} nodes",
+                f"equation {getattr(target, which)}, {count(model.size, 'node')}",
             )
         )
     return scores
@@ -65,49 +57,6 @@ def _constants(expression: Sum) -> int:
             sums += [factor.base] if isinstance(factor, Power) else []
             tuned += factor.exponent % 0.5 != 0
     return tuned + sum(abs(term.weight) != 1 for part in sums for term in part.terms)
-
-
-def baseline_scores(
-    problem: Problem, searches: list[Search], seed: int, jobs: int
-) -> Iterator[Score]:
-    """Fit each baseline to each target that has test rows."""
-    targets = [search.target for search in searches if search.target.test_rows]
-    cells = sum(target.train_rows for target in targets) * (len(problem.inputs) + 1)
-    workers = min(effective_n_jobs(jobs), len(targets) * 4) if cells > _CELLS_WORTH_WORKERS else 1
-    tasks = (
-        delayed(_score)(target.name, method, *problem.rows(target.name), target.span, seed)
-        for target in targets
-        for method in METHODS
-    )
-    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    yield from Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None, **deaf)(
-        tasks
-    )
-
-
-def _score(target: str, method: str, train: Rows, test: Rows, span: float, seed: int) -> Score:
-    with threadpool_limits(1):
-        baseline = fit_baseline(method, train.X, train.y, seed)
-        typical, worst = errors(test.y, baseline.predict(test.X), span)
-    return Score(
-        target,
-        method,
-        typical,
-        worst,
-        round(baseline.seconds, 3),
-        baseline.parameters,
-        baseline.rows,
-        len(baseline.columns),
-        _settings_text(baseline),
-    )
-
-
-def _settings_text(baseline: Baseline) -> str:
-    return ", ".join(
-        name.replace("_", " ") if value is True else f"{name} {value:g}"
-        for name, value in baseline.settings.items()
-        if value is not False
-    )
 
 
 def comparison_csv(scores: list[Score]) -> str:

@@ -8,14 +8,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from pipeline.baselines.methods import METHODS
-from pipeline.comparison import (
-    COMPARISON_FILE,
-    Score,
-    baseline_scores,
-    comparison_csv,
-    equation_scores,
-)
+from pipeline.comparison import COMPARISON_FILE, Score, comparison_csv, equation_scores
 from pipeline.errors import UserError
 from pipeline.files import write_text
 from pipeline.fitting import Search, gather, search_targets
@@ -92,6 +85,9 @@ def _searches(
 def _baselines(
     problem: Problem, searches: list[Search], seed: int, jobs: int, progress: Progress
 ) -> list[Score]:
+    from pipeline.baselines.methods import METHODS
+    from pipeline.baselines.scoring import baseline_scores
+
     scores, total = [], len(METHODS) * len(searches)
     progress("tuning the baselines", 0, total)
     for score in baseline_scores(problem, searches, seed, jobs):

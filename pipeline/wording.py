@@ -1,6 +1,7 @@
 """Counts, lists and quantities as messages and reports give them."""
 
 import math
+import re
 from collections.abc import Iterable
 
 _PREFIXES = dict(zip(range(-18, 15, 3), [*"afpnµm", "", *"kMGT"], strict=True))
@@ -24,7 +25,8 @@ def quantity(value: float, unit: str = "", digits: int = 3) -> str:
         power = 3 * math.floor(math.log10(abs(value)) / 3)
         if power in _PREFIXES:
             return f"{value / 10.0**power:.{max(digits, 3)}g} {_PREFIXES[power]}{unit}"
-    return f"{value:.{max(digits, 5)}g} {unit}".strip()
+    text = re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{max(digits, 5)}g}")
+    return f"{text} {unit}".strip()
 
 
 def percent(fraction: float | None) -> str:
@@ -33,9 +35,12 @@ def percent(fraction: float | None) -> str:
     return f"{quantity(100 * fraction, digits=3)} %" if fraction >= 1e-5 else "< 0.001 %"
 
 
-def prefixed(value: float) -> str:
-    """A tick's label: `0.25`, `4.7k`, `200µ`."""
-    power = 3 * math.floor(math.log10(abs(value)) / 3 + 1e-9) if value else 0
-    if 0.01 <= abs(value) * (1 + 1e-9) < 1 or power not in _PREFIXES:
-        power = 0
-    return f"{value / 10.0**power:.10g}{_PREFIXES[power]}".replace("-", "−")
+def tick_labels(values: list[float]) -> list[str]:
+    """`0.25, 0.5` or `4.7k` or `200µ, 10m`."""
+    plain = all(value == 0 or 0.00999 < abs(value) < 1000 for value in values)
+    labels = []
+    for value in values:
+        power = 0 if plain or not value else 3 * math.floor(math.log10(abs(value)) / 3 + 1e-9)
+        power = power if power in _PREFIXES else 0
+        labels.append(f"{value / 10.0**power:.10g}{_PREFIXES[power]}".replace("-", "−"))
+    return labels

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from pyearth import Earth
+from sklearn.neural_network import MLPRegressor
+from sklearn.svm import SVR
 
 from pipeline.baselines.gaussian_process import GaussianProcess
 from pipeline.baselines.posynomial import Posynomial
@@ -28,8 +31,6 @@ class Network:
     """The mean of `members` tanh networks with one hidden layer, trained by L-BFGS."""
 
     def __init__(self, units: int, decay: float, members: int = 1, steps: int = 150) -> None:
-        from sklearn.neural_network import MLPRegressor
-
         shared = {"activation": "tanh", "solver": "lbfgs", "tol": 1e-6, "max_iter": steps}
         self.members = [
             MLPRegressor(hidden_layer_sizes=(units,), alpha=decay, random_state=seed, **shared)
@@ -72,8 +73,6 @@ class SupportVectors:
         self.width, self.settings = width, {"C": C, "epsilon": epsilon}
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        from sklearn.svm import SVR
-
         gamma = 1 / (X.shape[1] * self.width**2)
         self.svr = SVR(gamma=gamma, max_iter=100 * len(y), **self.settings).fit(X, y)
         return self
@@ -83,8 +82,6 @@ class SupportVectors:
 
 
 def _mars(degree: int, penalty: float) -> Any:
-    from pyearth import Earth
-
     return Earth(max_degree=degree, penalty=penalty, max_terms=50, thresh=1e-4)
 
 

@@ -5,9 +5,17 @@ import unicodedata
 
 from caffeine.model import Model
 from pipeline.exports.names import comments
-from pipeline.exports.notation import Typeset, reads_as_one_name, scientific
+from pipeline.exports.notation import Signed
+from pipeline.exports.typesetting import (
+    Typeset,
+    part_letter,
+    reads_as_one_name,
+    scientific,
+    split_into_parts,
+)
 from pipeline.saved_models import SavedModels
 
+_BREAK = " \\\\\n"
 _LINE = 60  # printed characters, roughly
 _ESCAPES = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -33,17 +41,14 @@ class LatexNotation(Typeset):
         digits, power = scientific(value)
         return rf"{digits} \times 10^{{{power}}}" if power else digits
 
-    def sign(self, minus: bool) -> str:
-        return "- " if minus else "+ "
-
-    def group(self, text: str) -> str:
+    def brackets(self, text: str) -> str:
         return rf"\left({text}\right)"
 
     def multiply(self, factors: list[str]) -> str:
         return r" \cdot ".join(factors)
 
-    def divide(self, above: list[str], below: list[str]) -> str:
-        return rf"\frac{{{self.multiply(above)}}}{{{self.multiply(below)}}}"
+    def fraction(self, above: str, below: str) -> str:
+        return rf"\frac{{{above}}}{{{below}}}"
 
     def power(self, base: str, exponent: str) -> str:
         return f"{{{base}}}^{{{exponent}}}"
@@ -55,10 +60,6 @@ class LatexNotation(Typeset):
         if name == "abs":
             return rf"\left|{inside}\right|"
         return _FUNCTIONS.get(name, f"\\{name}") + self.group(inside)
-
-    def open_call(self, before: str, name: str) -> tuple[str, str]:
-        function = _FUNCTIONS.get(name, f"\\{name}")
-        return rf"{before} {function}\Bigl(".lstrip(), r"\Bigr)"  # \left cannot span lines
 
     def choose(self, left: str, right: str, then: str, otherwise: str) -> str:
         first = rf"{then} & \text{{if }} {left} \le {right}"
@@ -100,12 +101,22 @@ def write(saved: SavedModels, models: dict[str, Model]) -> str:
 
 
 def _equation(target: str, unit: str, model: Model) -> str:
-    first, *others = LatexNotation(list(map(_symbol, model.inputs))).pieces(model.expression)
-    lines = [f"{_symbol(target)} &= {first}"]
-    for piece in others:
-        if len(re.sub(r"\\[a-z]+|[{} ]", "", lines[-1] + piece)) > _LINE:
+    parts = split_into_parts(model.expression, len(model.inputs))
+    letter = part_letter([*model.inputs, target])
+    names = [f"{letter}_{{{number}}}" for number in range(1, len(parts))]
+    notation = LatexNotation([*map(_symbol, model.inputs), *names])
+    first, *others = (
+        _lines(name, notation.terms(part))
+        for name, part in zip([_symbol(target), *names], parts, strict=True)
+    )
+    first += rf" \quad \text{{[{_escape(unit)}]}}" if unit else ""
+    return "\\begin{align*}\n" + _BREAK.join([first, *others]) + "\n\\end{align*}\n"
+
+
+def _lines(name: str, terms: list[Signed]) -> str:
+    lines = [f"{name} &= {'-' * terms[0][0]}{terms[0][1]}"]
+    for minus, term in terms[1:]:
+        if len(re.sub(r"\\[a-z]+|[{} ]", "", lines[-1] + term)) > _LINE:
             lines.append(r"&\quad")
-        lines[-1] += f" {piece}"
-    if unit:
-        lines[-1] += rf" \quad \text{{[{_escape(unit)}]}}"
-    return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
+        lines[-1] += f" {'-' if minus else '+'} {term}"
+    return _BREAK.join(lines)

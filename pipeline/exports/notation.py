@@ -3,12 +3,10 @@
 SymPy's printers reorder terms and regroup constants, and none writes SPICE or Verilog-A.
 """
 
-import re
 from dataclasses import replace
 from typing import ClassVar
 
 from caffeine.expression import Call, Factor, Input, Sum, Term
-from caffeine.printing import number_text
 
 Signed = tuple[bool, str]  # whether a term is subtracted, and its text
 _BASES = {"exp2": 2.0, "exp10": 10.0}
@@ -93,53 +91,3 @@ class Notation:
         if name == "lte":
             return self.choose(*arguments)
         return self.call(name, arguments)
-
-
-def scientific(value: float) -> tuple[str, str]:
-    """A constant's digits, and its power of ten, which is empty for everyday sizes."""
-    digits, _, power = number_text(value).partition("e")
-    return digits, power
-
-
-def reads_as_one_name(name: str) -> bool:
-    """`v(out)` does; `W/L` and `2x` need brackets among other factors."""
-    return re.fullmatch(r"[^\W\d][\w.]*(\([^()]*\))?", name) is not None
-
-
-class Typeset(Notation):
-    """What LaTeX and MathML share: an equation in pieces, between which a line may break."""
-
-    def sign(self, minus: bool) -> str:
-        raise NotImplementedError
-
-    def open_call(self, before: str, name: str) -> tuple[str, str]:
-        """The text that opens a call after the factors `before`, and the text that closes it."""
-        raise NotImplementedError
-
-    def pieces(self, expression: Sum) -> list[str]:
-        """A piece a term; the terms inside a long function are pieces too."""
-        pieces: list[str] = []
-        for term in expression.terms or [Term(0.0)]:
-            sign = self.sign(term.weight < 0) if pieces or term.weight < 0 else ""
-            first, *others = self._term_pieces(term)
-            pieces += [sign + first, *others]
-        return pieces
-
-    def _term_pieces(self, term: Term) -> list[str]:
-        for index, factor in enumerate(term.factors):
-            if _is_long_call(factor):
-                assert isinstance(factor, Call)
-                rest = Term(abs(term.weight), term.factors[:index] + term.factors[index + 1 :])
-                before = "" if rest == Term(1.0) else self._term(rest)
-                opening, closing = self.open_call(before, factor.operator)
-                inner = self.pieces(factor.arguments[0])
-                return [opening + inner[0], *inner[1:-1], inner[-1] + closing]
-        return [self._term(term)]
-
-
-def _is_long_call(factor: Factor) -> bool:
-    return (
-        isinstance(factor, Call)
-        and factor.operator in ("exp", "log", "tanh", "sin", "cos", "tan")
-        and len(factor.arguments[0].terms) > 2
-    )

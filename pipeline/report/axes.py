@@ -9,7 +9,7 @@ from html import escape
 import numpy as np
 from markupsafe import Markup
 
-from pipeline.wording import prefixed
+from pipeline.wording import tick_labels
 
 WIDTH, HEIGHT = 320, 230
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 308, 10, 190
@@ -34,7 +34,11 @@ class Axis:
         share = (self._warp(np.asarray(values, dtype=float)) - self.low) / (self.high - self.low)
         return start + (end - start) * np.clip(np.nan_to_num(share, nan=1), 0, 1)
 
-    def ticks(self) -> list[float]:
+    def labelled_ticks(self) -> list[tuple[float, str]]:
+        ticks = self._ticks()
+        return list(zip(ticks, tick_labels(ticks), strict=True))
+
+    def _ticks(self) -> list[float]:
         if not self.log:
             return _round_steps(self.low, self.high)
         if self.high - self.low < 0.8:
@@ -81,14 +85,14 @@ class Chart:
         parts = [
             f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{y_label} by {x_label}">'
         ]
-        for tick in self.x.ticks():
+        for tick, label in self.x.labelled_ticks():
             at = f"{self.x.place(np.array(tick), _LEFT, _RIGHT):.1f}"
             parts.append(f'<path class="grid" d="M{at} {_TOP}V{_BOTTOM}"/>')
-            parts.append(f'<text x="{at}" y="{_BOTTOM + 15}">{prefixed(tick)}</text>')
-        for tick in self.y.ticks():
+            parts.append(f'<text x="{at}" y="{_BOTTOM + 15}">{label}</text>')
+        for tick, label in self.y.labelled_ticks():
             at = f"{self.y.place(np.array(tick), _BOTTOM, _TOP):.1f}"
             parts.append(f'<path class="grid" d="M{_LEFT} {at}H{_RIGHT}"/>')
-            parts.append(f'<text class="y" x="{_LEFT - 5}" y="{at}">{prefixed(tick)}</text>')
+            parts.append(f'<text class="y" x="{_LEFT - 5}" y="{at}">{label}</text>')
         middle = (_TOP + _BOTTOM) // 2
         parts += [
             f'<path class="frame" d="M{_LEFT} {_TOP}V{_BOTTOM}H{_RIGHT}"/>',

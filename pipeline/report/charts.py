@@ -73,9 +73,11 @@ def curve_charts(target: Target, inputs: list[Input], main: list[Input]) -> list
     heights = np.array([y for pair in curves for _, y in pair.values()])
     vertical, charts = Axis(_label(target.name, target.unit), heights), []
     for item, pair in zip(main, curves, strict=True):
-        across = Axis(_label(item.name, item.unit), pair["best"][0], is_logarithmic(item))
+        mirrored = is_logarithmic(item) and item.high < 0  # a log axis shows minus the input
+        sign, label = (-1 if mirrored else 1), _label(item.name, item.unit, "−" * mirrored)
+        across = Axis(label, sign * pair["best"][0], is_logarithmic(item))
         chart = Chart(across, vertical)
         for which, (x, y) in pair.items():
-            chart.line(x, y, which)
+            chart.line(sign * x, y, which)
         charts.append(chart.svg())
     return charts

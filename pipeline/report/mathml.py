@@ -5,7 +5,14 @@ from html import escape
 from markupsafe import Markup
 
 from caffeine.model import Model
-from pipeline.exports.notation import Signed, Typeset, reads_as_one_name, scientific
+from pipeline.exports.notation import Signed
+from pipeline.exports.typesetting import (
+    Typeset,
+    part_letter,
+    reads_as_one_name,
+    scientific,
+    split_into_parts,
+)
 
 _FUNCTIONS = {"log": "<mi>ln</mi>", "log10": "<msub><mi>log</mi><mn>10</mn></msub>"}
 _DOT = '<mo lspace="0.15em" rspace="0.15em">·</mo>'
@@ -23,21 +30,17 @@ class MathNotation(Typeset):
         ten = f"<msup><mn>10</mn><mn>{power.replace('-', '−')}</mn></msup>"
         return f'<mn>{digits}</mn><mo lspace="0" rspace="0">×</mo>{ten}'
 
-    def sign(self, minus: bool) -> str:
-        return f'<mo form="infix">{"−" if minus else "+"}</mo>'
-
     def add(self, terms: list[Signed]) -> str:
-        (minus, first), *others = terms
-        return "<mo>−</mo>" * minus + first + "".join(self.sign(m) + term for m, term in others)
+        return "".join(_signed(terms))
 
-    def group(self, text: str) -> str:
+    def brackets(self, text: str) -> str:
         return _row(f"<mo>(</mo>{_row(text)}<mo>)</mo>")
 
     def multiply(self, factors: list[str]) -> str:
         return _DOT.join(factors)
 
-    def divide(self, above: list[str], below: list[str]) -> str:
-        return f"<mfrac>{_row(self.multiply(above))}{_row(self.multiply(below))}</mfrac>"
+    def fraction(self, above: str, below: str) -> str:
+        return f"<mfrac>{_row(above)}{_row(below)}</mfrac>"
 
     def power(self, base: str, exponent: str) -> str:
         return f"<msup>{_row(base)}{_row(exponent)}</msup>"
@@ -48,13 +51,7 @@ class MathNotation(Typeset):
             return f"<msqrt>{inside}</msqrt>"
         if name == "abs":
             return _row(f"<mo>|</mo>{inside}<mo>|</mo>")
-        return _function(name) + self.group(inside)
-
-    def open_call(self, before: str, name: str) -> tuple[str, str]:
-        bracket = '<mo stretchy="false" mathsize="140%">{}</mo>'
-        return before + _DOT * bool(before) + _function(name) + bracket.format("("), bracket.format(
-            ")"
-        )
+        return _FUNCTIONS.get(name, f"<mi>{name}</mi>") + self.group(inside)
 
     def choose(self, left: str, right: str, then: str, otherwise: str) -> str:
         test = f"{_row(left)}<mo>≤</mo>{_row(right)}"
@@ -62,21 +59,36 @@ class MathNotation(Typeset):
         return self.group(_row(then) + words[0] + test + words[1] + _row(otherwise))
 
 
-def _function(name: str) -> str:
-    return _FUNCTIONS.get(name, f"<mi>{name}</mi>")
+def _signed(terms: list[Signed]) -> list[str]:
+    (minus, first), *others = terms
+    signs = {True: '<mo form="infix">−</mo>', False: '<mo form="infix">+</mo>'}
+    return ['<mo form="prefix">−</mo>' * minus + first, *(signs[m] + term for m, term in others)]
 
 
 def _name(name: str) -> str:
     return f'<mi class="name">{escape(name)}</mi>'
 
 
+def _symbol(name: str) -> str:
+    return _name(name) if reads_as_one_name(name) else _row(f"<mo>(</mo>{_name(name)}<mo>)</mo>")
+
+
+def _line(name: str, terms: list[Signed]) -> str:
+    """A `math` element a term, so that a long sum wraps like text."""
+    first, *others = _signed(terms)
+    pieces = [f"{name}<mo>=</mo>{first}", *others]
+    return "".join(f'<math displaystyle="true">{piece}</math><wbr>' for piece in pieces)
+
+
 def equation_html(target: str, model: Model, unit: str = "") -> Markup:
-    """A `math` element a term, so that a long equation wraps like text."""
-    symbols = [
-        _name(n) if reads_as_one_name(n) else f"<mo>(</mo>{_name(n)}<mo>)</mo>"
-        for n in model.inputs
-    ]
-    first, *others = MathNotation(list(map(_row, symbols))).pieces(model.expression)
-    pieces = [f"{_name(target)}<mo>=</mo>{first}", *others]
-    html = "".join(f'<math displaystyle="true">{piece}</math><wbr>' for piece in pieces)
-    return Markup(html + (f' <span class="unit">[{escape(unit)}]</span>' if unit else ""))
+    """The equation, then a line for each long sum that was taken out of it."""
+    parts = split_into_parts(model.expression, len(model.inputs))
+    letter = part_letter([*model.inputs, target])
+    names = [f"<msub><mi>{letter}</mi><mn>{number}</mn></msub>" for number in range(1, len(parts))]
+    notation = MathNotation([*map(_symbol, model.inputs), *names])
+    first, *others = (
+        _line(name, notation.terms(part))
+        for name, part in zip([_name(target), *names], parts, strict=True)
+    )
+    first += f' <span class="unit">[{escape(unit)}]</span>' if unit else ""
+    return Markup(f"<div>{first}</div>" + "".join(f'<div class="part">{o}</div>' for o in others))

@@ -8,12 +8,13 @@ import subprocess
 import numpy as np
 import pytest
 
-from caffeine.expression import Call, Input, Power, Sum, Term
+from caffeine.expression import Call, Input, Power, Sum, Term, evaluate
 from caffeine.model import Model
 from caffeine.operators import OPERATORS
 from pipeline import dataset
 from pipeline.exports import export_models
 from pipeline.exports.names import identifiers
+from pipeline.exports.typesetting import split_into_parts
 from pipeline.saved_models import Equation, SavedModels, Target
 
 ODD_NAMES = ["N", "I", "lambda", "gamma", "v(out)", "W/L", "Cµ", "n", "v_out", "max", "np", "2x"]
@@ -31,6 +32,7 @@ def every_form():
         f"op_{name}": Sum((Term(-1.5, (Call(name, arguments[: operator.arity]),)), Term(0.25)))
         for name, operator in OPERATORS.items()
     }
+    long = Sum(tuple(Term(0.1 * n, (Input(0, n), Input(2, 2.0))) for n in range(1, 8)))
     factors = {
         "odd": (Input(1, 3.0), Input(2, 2.0)),
         "odd_below": (Input(2), Input(1, -3.0), Input(0, -0.5)),
@@ -39,7 +41,7 @@ def every_form():
         "ratio": (Power(line(2, -1.0, 4.0), 1.0), Power(line(1, 2.0, 0.5), -1.0)),
         "cube": (Power(line(1, 1.0, -0.5), 3.0),),
         "signs": (Call("max", (line(0, -1.0), line(1, 0.5))), Call("exp10", (line(0, -1.0),))),
-        "long": (Call("exp", (Sum((Term(-1.0), *line(0).terms, *line(2, -0.3).terms)),)),),
+        "long": (Call("exp", (Sum((Term(-0.1, (Power(long, -1.0),)),)),)), Power(long, 0.5)),
     }
     forms |= {name: Sum((Term(-1.0, parts),)) for name, parts in factors.items()}
     return forms | {"constant": Sum((Term(-1.234567890123e23),)), "zero": Sum(())}
@@ -160,6 +162,15 @@ def test_latex_writes_fractions_roots_and_powers_of_ten():
     saved = saved_models({"fu": form}, ["lambda", "W/L"], BOX[:2])
     expected = r"\frac{2.5 \times 10^{-7} \cdot \sqrt{\lambda}}{{(\textit{W/L})}^{2}} - 3"
     assert rf"\mathit{{fu}} &= {expected}" in export_models(saved, saved.select(), "latex")
+
+
+def test_the_parts_of_a_long_equation_add_up_to_it():
+    form, columns = every_form()["long"], {0: 1.3, 2: 0.4}
+    parts = split_into_parts(form, 4)
+    assert len(parts) == 4
+    for number in (3, 2, 1):
+        columns[3 + number] = evaluate(parts[number], columns)
+    assert evaluate(parts[0], columns) == evaluate(form, columns)
 
 
 def test_identifiers_are_distinct_and_plain_names_keep_theirs():

@@ -16,7 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import caffeine
-from pipeline import comparison, saved_models
+from pipeline import saved_models
+from pipeline.baselines import scoring
 from pipeline.command import run_command
 from pipeline.errors import UserError
 from pipeline.exports import FORMATS, export_models
@@ -188,7 +189,7 @@ def test_ctrl_c_in_the_baselines_keeps_every_front(model, tmp_path, monkeypatch)
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(comparison, "fit_baseline", interrupt)
+    monkeypatch.setattr(scoring, "fit_baseline", interrupt)
     assert model(*BOTH) == 130
     assert read_models(tmp_path).complete and (tmp_path / "report.html").exists()
 

@@ -17,7 +17,7 @@ from pipeline.modelling import model_problem
 from pipeline.problem import Failure, load_problem
 from pipeline.report.axes import Axis
 from pipeline.report.influence import influences
-from pipeline.wording import prefixed, quantity
+from pipeline.wording import quantity
 
 PROBE = """<iframe src="report.html" width="%d" height="800"></iframe><pre></pre><script>
 onload = () => {
@@ -106,7 +106,7 @@ def test_percent_per_percent_of_a_power_law_is_its_exponents():
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(st.lists(st.floats(-1e150, 1e150), min_size=1, max_size=3), st.booleans())
 def test_any_values_get_a_few_distinct_ticks(values, log):
-    labels = list(map(prefixed, Axis("", np.array(values), log).ticks()))
+    labels = [label for _, label in Axis("", np.array(values), log).labelled_ticks()]
     assert 1 <= len(set(labels)) == len(labels) <= 8
 
 
