@@ -81,8 +81,8 @@ class SupportVectors:
         return self.svr.predict(X)
 
 
-def _mars(degree: int, penalty: float) -> Any:
-    return Earth(max_degree=degree, penalty=penalty, max_terms=50, thresh=1e-4)
+def _mars(degree: int, terms: int = 24) -> Earth:
+    return Earth(max_degree=degree, max_terms=terms, thresh=1e-4)
 
 
 METHODS = {
@@ -109,7 +109,8 @@ METHODS = {
     "MARS": Method(
         _mars,
         lambda mars: 2 * mars.coef_.size - 1,
-        _LOGS | {"degree": [2, 1, 3], "penalty": [3, 1]},
+        _LOGS | {"degree": [2, 1, 3]},
+        final={"terms": 50},
         max_rows=1000,
         max_inputs=30,
     ),

@@ -51,7 +51,7 @@ def part_letter(names: Sequence[str]) -> str:
 
 
 def split_into_parts(expression: Sum, inputs: int) -> list[Sum]:
-    """The expression, then the long sums taken out of it. Part k stands as input `inputs + k - 1`."""
+    """The expression, then the long sums taken out of it, which stand as further inputs."""
     parts = [expression]
     for index, part in enumerate(parts):  # grows as sums are taken out
         parts[index] = Sum(tuple(_narrowed(term, parts, inputs) for term in part.terms))

@@ -13,6 +13,7 @@ import numpy as np
 from pipeline.errors import UserError
 from pipeline.tables.layout import Row
 from pipeline.tables.options import ReadOptions
+from pipeline.tables.regular import read_regular
 from pipeline.tables.sources import Source, open_source
 from pipeline.tables.table import Column, Table
 from pipeline.tables.values import AmbiguousCell, UnclearCell, decimal_marks, is_number, read_cell
@@ -42,13 +43,11 @@ def as_table(data: Any, options: ReadOptions | None = None) -> Table:
         return read_table(Path(data), options)
     options, columns = options or ReadOptions(), []
     for name, cells in data.items():
+        reader = _ColumnReader(str(name), "", ".", options.capital_m)
         cells = np.atleast_1d(np.asarray(cells))
-        if cells.dtype.kind in "biuf":
-            columns.append(Column(str(name), cells.astype(float)))
-        else:
-            reader = _ColumnReader(str(name), "", ".", options.capital_m)
-            reader.add(list(map(str, cells)), range(1, len(cells) + 1))
-            columns.append(reader.column())
+        cells = cells.astype(float) if cells.dtype == bool else cells
+        reader.add(cells, range(1, len(cells) + 1))
+        columns.append(reader.column())
     if len({len(column.values) for column in columns}) != 1:
         raise UserError("a table needs columns, all of one length")
     return _table("the table", columns, [])
@@ -71,32 +70,28 @@ def _table(name: str, columns: list[Column], notes: list[str]) -> Table:
 def _read_columns(source: Source, options: ReadOptions) -> list[Column]:
     names, units = source.layout.names, source.layout.units
     marks = decimal_marks((cell for row in source.sample for cell in row.cells), options.decimal)
-    if "," not in marks and (plain := _plain_numbers(source)) is not None:
-        return [Column(*column) for column in zip(names, plain.T.copy(), units, strict=True)]
     if not marks and source.delimiter == ";" and len(names) > 1:
         marks = "" if any("." in "".join(row.cells) for row in source.sample) else ","
     readers = [
         _ColumnReader(name, unit, marks, options.capital_m)
         for name, unit in zip(names, units, strict=True)
     ]
+    if columns := read_regular(source, marks):
+        first = source.layout.last_line + 1
+        for reader, cells in zip(readers, columns, strict=True):
+            reader.add(cells, range(first, first + len(cells)))
+    else:
+        _read_row_by_row(source, readers)
+    return [reader.column() for reader in readers]
+
+
+def _read_row_by_row(source: Source, readers: list["_ColumnReader"]) -> None:
     rows = _data_rows(source)
-    while block := list(islice(rows, 1 + _BLOCK_CELLS // len(names))):
+    while block := list(islice(rows, 1 + _BLOCK_CELLS // len(readers))):
         lines = [row.line for row in block]
         columns = zip(*(row.cells for row in block), strict=True)
         for reader, cells in zip(readers, columns, strict=True):
             reader.add(cells, lines)
-    return [reader.column() for reader in readers]
-
-
-def _plain_numbers(source: Source) -> np.ndarray | None:
-    """The whole body at C speed, if it holds nothing but plain numbers."""
-    if not source.lines:
-        return None
-    try:
-        values = np.loadtxt(source.lines, delimiter=source.delimiter, comments=None, ndmin=2)
-    except ValueError:
-        return None
-    return values if values.shape[1] == len(source.layout.names) else None
 
 
 def _data_rows(source: Source) -> Iterator[Row]:
@@ -149,8 +144,10 @@ class _ColumnReader:
         self.blocks = [np.empty(0)]
         self.units: Counter[str] = Counter()
 
-    def add(self, cells: Sequence[str], lines: Sequence[int]) -> None:
-        self.blocks.append(np.array(list(map(self._value, cells, lines)), dtype=float))
+    def add(self, cells: Sequence[str] | np.ndarray, lines: Sequence[int]) -> None:
+        if not (isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf"):
+            cells = np.array(list(map(self._value, map(str, cells), lines)))
+        self.blocks.append(cells.astype(float))
 
     def _value(self, cell: str, line: int) -> float:
         try:

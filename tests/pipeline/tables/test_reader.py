@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pipeline.cells import csv_text
 from pipeline.errors import UserError
-from pipeline.tables import sources
+from pipeline.tables import regular, sources
 from pipeline.tables.options import ReadOptions
 from pipeline.tables.reader import as_table, read_table
 
@@ -272,3 +272,15 @@ def test_a_mangled_table_gives_a_table_or_a_message(tmp_path_factory, base, edit
         assert str(path) in str(error)
     else:
         assert {len(column.values) for column in table.columns.values()} == {len(table)}
+
+
+@pytest.mark.parametrize("form", [",.", ";,", "\t.", " ."])
+@pytest.mark.parametrize("odd", ["1", "failed", "2k", "True"])
+def test_the_short_cut_for_long_tables_reads_the_same(read, monkeypatch, form, odd):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(300, 3)) * 10.0 ** random.integers(-20, 20, (300, 3))
+    lines = ["xyz", *rows.tolist(), [1, odd, 3]]
+    text = "".join(form[0].join(map(str, line)).replace(".", form[1]) + "\n" for line in lines)
+    row_by_row = values(read(text), "xyz")
+    monkeypatch.setattr(regular, "LONG", 0)
+    assert values(read(text), "xyz") == row_by_row
