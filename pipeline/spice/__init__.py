@@ -1,0 +1,1 @@
+"""Decks as text, and ngspice as a library. Nothing here knows about studies."""

@@ -1,0 +1,95 @@
+"""A deck ready to simulate: flat, pruned, and with slots for the parameters that vary."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pipeline.errors import UserError
+from pipeline.numbers import format_number
+from pipeline.spice import script
+from pipeline.spice.cards import Card
+from pipeline.spice.definitions import blocks, parameter_name
+
+TEMPERATURE = "temp"
+_RANDOM = re.compile(r"\b(?:a?gauss|a?unif|limit|sgauss|sunif|rnd|trnoise|trrandom)\s*\(", re.I)
+_KEEPS_RANDOM_STATE = re.compile(r"\b(?:sgauss|trnoise|trrandom)\b", re.I)
+_SEED = re.compile(r"\bseed\s*=\s*\S+", re.I)
+
+
+@dataclass(frozen=True)
+class Deck:
+    title: str
+    circuit: tuple[Card, ...]
+    commands: tuple[Card, ...]
+    slots: tuple[tuple[int, str], ...] = ()  # a card's index, and the value that it sets
+
+    @cached_property
+    def is_random(self) -> bool:
+        return any(_RANDOM.search(card.text) for card in self.circuit + self.commands)
+
+    @cached_property
+    def leaves_state(self) -> bool:
+        """Whether the next sample needs a fresh process to be independent of this one."""
+        return script.leaves_state(self.commands) or any(
+            _KEEPS_RANDOM_STATE.search(card.text) for card in self.circuit + self.commands
+        )
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [
+            _SEED.sub("", card.text) if card.keyword.startswith(".opt") else card.text
+            for card in self.circuit
+        ]
+
+    def netlist(self, values: Mapping[str, float], seed: int) -> list[str]:
+        """The title, then a line for each card of `circuit`, then the seed if one is needed."""
+        lines = self._texts.copy()
+        for index, name in self.slots:
+            number = format_number(values[name])
+            is_temperature = self.circuit[index].keyword == ".temp"
+            lines[index] = f".temp {number}" if is_temperature else f".param {name}={number}"
+        title = re.sub(r"[^\w .-]", "_", self.title)
+        return [f"* {title}", *lines, *([f".options seed={seed}"] if self.is_random else [])]
+
+    def with_slots(self, names: Collection[str]) -> "Deck":
+        """Open a slot for each of these lower-case names that the deck has a `.param` for.
+
+        `temp` is the circuit's temperature, unless the deck has a parameter of that name.
+        """
+        places = _parameter_places(self.circuit)
+        circuit = self.circuit
+        slots = [(i, name) for name in names for i in _settable(name, places.get(name, {}))]
+        if TEMPERATURE in names and TEMPERATURE not in places:
+            slots += [(i, TEMPERATURE) for i, c in enumerate(circuit) if c.keyword == ".temp"]
+            slots.append((len(circuit), TEMPERATURE))
+            circuit += (Card(".temp 27"),)
+        return replace(self, circuit=circuit, slots=tuple(slots))
+
+
+def whole_deck(netlist: Sequence[str], commands: Iterable[str]) -> list[str]:
+    return [*netlist, ".control", *commands, ".endc", ".end"]
+
+
+def _parameter_places(circuit: Sequence[Card]) -> dict[str, dict[str, list[int]]]:
+    """For each parameter, and each subcircuit ("" for the top level), the cards that set it."""
+    places: dict[str, dict[str, list[int]]] = {}
+    index = 0
+    for block in blocks(circuit):
+        scope = block.defines if len(block.cards) > 1 else ""
+        for card in block.cards:
+            if name := parameter_name(card):
+                places.setdefault(name, {}).setdefault(scope, []).append(index)
+            index += 1
+    return places
+
+
+def _settable(name: str, scopes: Mapping[str, list[int]]) -> list[int]:
+    if "" in scopes:
+        return scopes[""]
+    if len(scopes) > 1:
+        raise UserError(
+            f"{name} is a parameter of several subcircuits ({', '.join(list(scopes)[:5])}); "
+            "give the one to vary a name of its own"
+        )
+    return [index for indices in scopes.values() for index in indices]

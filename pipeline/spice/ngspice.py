@@ -1,0 +1,83 @@
+"""The ngspice library in this process. The only module that imports PySpice.
+
+PySpice loads and starts the library. Its own wrappers of commands and vectors are bypassed: they
+take any note on stderr for an error, drop imaginary parts, and copy every vector of a plot.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PySpice.Spice.NgSpice.Shared import NgSpiceShared, ffi
+
+from pipeline.spice.failure import SampleError
+
+MAX_LOG_LINES = 200_000
+
+
+class Ngspice(NgSpiceShared):
+    """One a process. `log` gathers its lines, each starting with "stdout " or "stderr "."""
+
+    def __init__(self, library: str) -> None:
+        self.log: list[str] = []
+        self.broken = False
+        self.LIBRARY_PATH = library.replace("{", "{{").replace("}", "}}")
+        self._logger.disabled = True
+        super().__init__()
+        self._library = self._ngspice_shared
+
+    @property
+    def stdout(self) -> str:
+        return "\n".join(line.removeprefix("stdout ") for line in self.log)
+
+    @staticmethod
+    def _send_char(message: Any, _: int, handle: Any) -> int:
+        log = ffi.from_handle(handle).log
+        line = ffi.string(message).decode(errors="replace")
+        is_table_row = line[7:8].isdigit() and "\t" in line
+        if not is_table_row and len(log) < MAX_LOG_LINES:
+            log.append(line)
+        return 0
+
+    @staticmethod
+    def _exit(status: int, _unload: bool, _quit: bool, _: int, handle: Any) -> int:
+        ffi.from_handle(handle).broken = True
+        return status
+
+    def load(self, lines: Sequence[str]) -> list[str]:
+        """Load a deck, which runs its control block, and return what ngspice said."""
+        self.log = []
+        texts = [ffi.new("char[]", line.encode()) for line in lines]
+        self._library.ngSpice_Circ(ffi.new("char *[]", [*texts, ffi.NULL]))
+        if len(self.log) >= MAX_LOG_LINES:
+            raise SampleError("deck", f"the deck prints more than {MAX_LOG_LINES:,} lines")
+        return self.log
+
+    def command(self, text: str) -> list[str]:
+        """Run one command and return what ngspice said."""
+        self.log = []
+        self._library.ngSpice_Command(text.encode())
+        return self.log
+
+    def vector(self, name: str) -> np.ndarray | None:
+        """A copy of a vector, or None if there is no such vector or it is empty."""
+        info = self._library.ngGet_Vec_Info(name.encode())
+        if info == ffi.NULL or info.v_length < 1:
+            return None
+        if info.v_compdata != ffi.NULL:
+            return np.frombuffer(ffi.buffer(info.v_compdata, 16 * info.v_length), complex).copy()
+        return np.frombuffer(ffi.buffer(info.v_realdata, 8 * info.v_length)).copy()
+
+    def plots(self) -> dict[str, list[str]]:
+        """For each kind of analysis, the names of its plots, oldest first."""
+        found: dict[str, list[str]] = {}
+        for name in reversed(self.plot_names):
+            found.setdefault(name.rstrip("0123456789"), []).append(name)
+        return found
+
+    def clear(self) -> None:
+        """Free the circuit and its results, and the settings that a deck leaves behind."""
+        if not self.broken:
+            for command in ("destroy all", "remcirc", "unset scale cshunt_value"):
+                self.command(command)
+            self._library.ngSpice_Command(ffi.NULL)

@@ -1,0 +1,138 @@
+"""Users' formulas: arithmetic and comparisons over named values, with SPICE numbers.
+
+`^` is a power, `log` and `ln` are natural, and names ignore case, as in a deck.
+"""
+
+import ast
+import difflib
+import functools
+import math
+import operator
+import re
+import threading
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import simpleeval
+
+from pipeline.errors import UserError
+from pipeline.numbers import NUMBER, parse_number
+
+MAX_LENGTH = 2000
+MAX_DEPTH = 100
+FUNCTIONS: dict[str, Any] = {
+    **{name: getattr(np, name) for name in ("sqrt", "exp", "log", "log10", "floor", "ceil")},
+    **{name: getattr(np, name) for name in ("abs", "sin", "cos", "tan", "tanh", "atan")},
+    "ln": np.log,
+    "db": lambda x: 20 * np.log10(np.abs(x)),
+    "min": lambda *values: functools.reduce(np.minimum, values),
+    "max": lambda *values: functools.reduce(np.maximum, values),
+}
+_OPERATORS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Not: operator.not_,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_SYNTAX = (
+    *_OPERATORS,
+    *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.And, ast.Or, ast.Compare, ast.IfExp),
+    *(ast.Call, ast.Name, ast.Load, ast.Constant),
+)
+_KEYWORDS = ("and", "or", "not", "if", "else")
+
+
+class Formula:
+    """A checked formula over `known` names, which may be any text, such as `v(out)`.
+
+    `names` holds those that it uses, in lower case; values are looked up by these.
+    """
+
+    def __init__(self, text: str, known: Collection[str]) -> None:
+        self.text = text
+        self.names: list[str] = []
+        if len(text) > MAX_LENGTH:
+            raise UserError(f"a formula may have at most {MAX_LENGTH:,} characters")
+        python = self._as_python({name.lower() for name in known})
+        try:
+            self._tree = ast.parse(python, mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise UserError(f"cannot read the formula `{text}`") from None
+        self._check(self._tree, depth=0)
+
+    def __call__(self, values: Mapping[str, float]) -> float:
+        """The value: NaN or infinite where undefined, and 1 or 0 for a comparison."""
+        return float(self.over(values))
+
+    def over(self, values: Mapping[str, Any]) -> Any:
+        """The same for arrays of values, if the formula has no `and`, `or`, `not` or `if`."""
+        evaluator = _LOCAL.evaluator
+        evaluator.names = {f"_{i}": values[name] for i, name in enumerate(self.names)}
+        with np.errstate(all="ignore"):
+            return evaluator.eval(self.text, previously_parsed=self._tree)
+
+    def _as_python(self, known: set[str]) -> str:
+        text = " ".join(self.text.lower().replace("\N{MINUS SIGN}", "-").split())
+        odd = sorted((n for n in known if not n.isidentifier() and n in text), key=len)[::-1]
+        word = "|".join([*(rf"{re.escape(name)}(?!\w)" for name in odd), r"[^\W\d]\w*"])
+        token = re.compile(rf"(?P<word>{word})(?P<call> ?\()?|(?![+-]){NUMBER.pattern}", re.I)
+        return token.sub(lambda match: self._translate(match, known), text).replace("^", "**")
+
+    def _translate(self, match: re.Match[str], known: set[str]) -> str:
+        word = match["word"]
+        if word is None:
+            return repr(parse_number(match[0]))
+        if word in _KEYWORDS or (match["call"] and word in FUNCTIONS):
+            return match[0]
+        if match["call"]:
+            raise UserError(f"`{self.text}`: {unknown('function', word, FUNCTIONS)}")
+        if word in known:
+            if word not in self.names:
+                self.names.append(word)
+            return f"_{self.names.index(word)}"
+        if word == "pi":
+            return repr(math.pi)
+        raise UserError(f"`{self.text}`: {unknown('name', word, known)}")
+
+    def _check(self, node: ast.AST, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise UserError(f"a formula may nest at most {MAX_DEPTH} operations")
+        allowed = isinstance(node, _SYNTAX)
+        if isinstance(node, ast.Constant):
+            allowed = isinstance(node.value, float)
+        elif isinstance(node, ast.Name):
+            allowed = node.id in FUNCTIONS or node.id in (f"_{i}" for i in range(len(self.names)))
+        elif isinstance(node, ast.Call):
+            name = getattr(node.func, "id", "")
+            many = name in ("min", "max")
+            allowed = name in FUNCTIONS and (len(node.args) > 1 if many else len(node.args) == 1)
+        if not allowed:
+            raise UserError(f"cannot read the formula `{self.text}`")
+        for child in ast.iter_child_nodes(node):
+            self._check(child, depth + 1)
+
+
+def unknown(what: str, name: str, known: Collection[str]) -> str:
+    """A message for a name that is not known, with the nearest that is."""
+    if close := difflib.get_close_matches(name.lower(), list(known), n=1):
+        return f"no {what} {name}; did you mean {close[0]}?"
+    return f"no {what} {name}; there are: {', '.join(sorted(known)[:30]) or 'none'}"
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.evaluator = simpleeval.SimpleEval(operators=_OPERATORS, functions=FUNCTIONS)
+
+
+_LOCAL = _PerThread()
