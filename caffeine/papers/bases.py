@@ -62,7 +62,7 @@ def develop(
         if end(tree, 0) == 0:
             continue
         drop_zeros(tree)
-        if not (canonicalise(tree, inputs) and _is_allowed(tree, limits)):
+        if not (canonicalise(tree, inputs) and is_allowed(tree, limits)):
             continue
         evaluate(tree, 0, inputs, values)
         columns.scale(traits.columns[slot], 1.0, values[0])
@@ -77,7 +77,7 @@ def _count_terms(tree: Tree, total: int) -> int:
 
 
 @kernel
-def _is_allowed(tree: Tree, limits: Limits) -> bool:
+def is_allowed(tree: Tree, limits: Limits) -> bool:
     for node in range(end(tree, 0)):
         kind, value = tree[node]["kind"], tree[node]["value"]
         if kind == SUM and _count_terms(tree, node) > limits.terms:

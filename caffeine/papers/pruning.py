@@ -7,11 +7,13 @@ import numpy as np
 
 from caffeine.engine.archive import Archive, new_archive, offer
 from caffeine.engine.canonical import canonicalise, drop_zeros
-from caffeine.engine.data import Data
+from caffeine.engine.data import Data, Inputs
 from caffeine.engine.kernel import kernel
 from caffeine.engine.measure import size_of
 from caffeine.engine.solve import EXACT, linearise, press, project, solve_outer
-from caffeine.engine.tree import Tree, new_trees
+from caffeine.engine.tree import Tree, constant_tree, end, new_trees, remove, scale_sum
+from caffeine.operators import ABS, MAX, MIN, POW
+from caffeine.papers.bases import Limits, is_allowed
 from caffeine.papers.fitness import Fitter, add_column, new_fitter
 
 
@@ -33,30 +35,60 @@ def term_nodes(tree: Tree) -> Iterator[slice]:
         node += int(lengths[node])
 
 
-def harvest(models: Sequence[Tree], data: Data, max_size: int, prune: bool) -> Archive:
+def harvest(models: Sequence[Tree], data: Data, limits: Limits, prune: bool) -> Archive:
     """Archive each model: if it is pruned, then every step of its forward regression."""
     capacity = 2 * max(map(len, models), default=0) + 8
-    archive, fitter = new_archive(max_size, capacity), new_fitter(data, capacity)
-    for model in models:
-        drop_zeros(model)
-        if not canonicalise(model, data.inputs):
-            continue
-        spans = list(term_nodes(model))
-        model["free"] = False
-        if project(model, data, fitter.space) == math.inf:
-            continue
-        model["free"][[span.start for span in spans]] = True
-        offset = new_trees(1)
-        offset["kind"], offset["free"] = model["kind"][1], True
-        spans = [span for span in spans if span.stop - span.start > 1]
-        terms = [offset, *(model[span] for span in spans)]
-        ones = np.ones(len(data.target))
-        columns = np.array([ones, *(fitter.space.values[span.start] for span in spans)])
+    archive, fitter = new_archive(limits.size, capacity), new_fitter(data, capacity)
+    for model in _canonical_forms(models, data.inputs, limits, prune):
+        terms, columns = _split(model, data, fitter)
         for chosen in forward_regression(columns, fitter) if prune else [range(len(terms))]:
             tree = join_terms([terms[k] for k in chosen])
             loss = project(tree, data, fitter.space)
             offer(archive, tree, size_of(tree, data.inputs.scale), max(loss, EXACT))
     return archive
+
+
+def _canonical_forms(
+    models: Sequence[Tree], inputs: Inputs, limits: Limits, prune: bool
+) -> Iterator[Tree]:
+    """Each model, and its twin without idle operators, which is usually the shorter."""
+    for model in models:
+        drop_zeros(model)
+        if canonicalise(model, inputs):
+            twin = model.copy()
+            lawful = prune and _drop_idle(twin) and canonicalise(twin, inputs)
+            yield from (twin, model) if lawful and is_allowed(twin, limits) else (model,)
+
+
+@kernel
+def _drop_idle(tree: Tree) -> bool:
+    """Make plain brackets of each abs, max and min that goes one way over the whole box."""
+    found = False
+    for node in range(end(tree, 0) - 1, 0, -1):
+        kind, first = tree[node]["kind"], node + 1
+        if kind == ABS and tree[first]["low"] * tree[first]["high"] > 0.0:
+            scale_sum(tree, first, math.copysign(1.0, tree[first]["low"]))
+        elif kind in (MAX, MIN):
+            second = end(tree, first)
+            rising = tree[first]["high"] <= tree[second]["low"]
+            if not rising and tree[second]["high"] > tree[first]["low"]:
+                continue
+            remove(tree, first if rising == (kind == MAX) else second)
+        else:
+            continue
+        tree[node]["kind"], tree[node]["value"], found = POW, 1.0, True
+    return found
+
+
+def _split(model: Tree, data: Data, fitter: Fitter) -> tuple[list[Tree], np.ndarray]:
+    """An offset and the other terms, with only their outer weights free, and their columns."""
+    spans = [span for span in term_nodes(model) if span.stop - span.start > 1]
+    starts = [span.start for span in spans]
+    model["free"] = False
+    model["free"][starts] = True
+    project(model, data, fitter.space)
+    columns = np.vstack([np.ones(len(data.target)), fitter.space.values[starts]])
+    return [constant_tree()[1:], *(model[span] for span in spans)], columns
 
 
 def forward_regression(columns: np.ndarray, fitter: Fitter) -> list[list[int]]:

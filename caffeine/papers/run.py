@@ -73,7 +73,7 @@ def run(problem: Problem, settings: Settings, plan: Plan) -> Outcome:
         weighted = replace(problem, weights=problem.weights * inliers)
         data = weighted.normalised(MAX_ROWS, plan.evolution.scale_inputs)
     models = [population.model(index) for index in _trade_off(population.scores)]
-    archive = harvest(models, data, settings.max_size, plan.evolution.prune)
+    archive = harvest(models, data, plan.limits, plan.evolution.prune)
     return Outcome(archive, interrupted, inliers, plan.evolution.scale_inputs)
 
 

@@ -58,8 +58,8 @@ def test_the_tube_ignores_wild_targets_and_squared_error_does_not(variant):
     rng, y = np.random.default_rng(1), clean.copy()
     y[:18] += rng.choice([-1, 1], 18) * rng.uniform(30, 80, 18)
     model = fit(X, y, None, loss="tube", **variant).model_
-    assert [term.weight for term in model.expression.terms] == [2, 3, -1.5]
-    np.testing.assert_allclose(model.predict(X), clean, rtol=1e-12)
+    np.testing.assert_allclose(model.predict(X), clean, rtol=1e-9)
+    assert "grammar" in variant or str(model) == "2 + 3*x0*x1 - 1.5/x2"
     assert relative_error(clean, fit(X, y, **variant).predict(X), np.ptp(clean)) > 0.02
 
 

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from caffeine.engine.data import Problem
-from caffeine.engine.packing import unpack
-from caffeine.expression import evaluate
+from caffeine.engine.packing import pack, unpack
+from caffeine.expression import Call, evaluate, factors_in
+from caffeine.papers.bases import Limits
 from caffeine.papers.fitness import new_fitter
 from caffeine.papers.nsga import fittest_first
-from caffeine.papers.pruning import forward_regression
+from caffeine.papers.pruning import forward_regression, harvest, join_terms, term_nodes
+from caffeine.parsing import parse
 
 
 def reference_ranks(points):
@@ -86,3 +88,23 @@ def test_pruning_drops_a_column_that_later_ones_make_idle():
     a, b, noise = np.random.default_rng(0).normal(size=(3, 40))
     path = regress(np.column_stack([a, b, a + b + 0.1 * noise]), a + b)
     assert path[1] == [0, 3] and sorted(path[-1]) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("x * abs(-1 / y)", []),
+        ("max(x, -1) * min(y, 5) + min(-x, y) + max(-x, y * y)", []),
+        ("abs(x - y) + max(x, y) * abs(x)", ["abs", "max"]),
+    ],
+)
+def test_operators_that_go_one_way_over_the_box_are_dropped(text, left):
+    X = np.random.default_rng(0).uniform(1, 2, (40, 2))
+    expression = parse(text, "xy")
+    data = Problem.of_rows(X, evaluate(expression, X.T), np.ones(40), ("x", "y"), {}).normalised()
+    tree = pack(expression, data)
+    model = join_terms([tree[span] for span in term_nodes(tree)], spare=1)
+    archive = harvest([model], data, Limits(60, 9, 9, np.zeros(0), np.zeros(0)), True)
+    assert archive.losses.min() < 1e-18
+    best = unpack(archive.trees[archive.losses.argmin()], np.ones(2))
+    assert sorted(f.operator for f in factors_in(best) if isinstance(f, Call)) == left
