@@ -4,6 +4,8 @@ Writes models.json, comparison.csv and report.html.
 """
 
 import argparse
+import atexit
+import gc
 import shlex
 import sys
 from pathlib import Path
@@ -65,6 +67,7 @@ def model_data(args: argparse.Namespace, data: Path, out: Path, **loading: Any) 
     """Model `data` as the arguments say, show the results, and return the exit status."""
     from pipeline.problem import load_problem
 
+    atexit.register(gc.freeze)  # or Python spends half a second at exit sweeping Numba's objects
     options = search_options(args)
     problem = load_problem(data, args.target, args.input, args.ignore, seed=args.seed, **loading)
     print(problem.summary(), *(f"note: {n}" for n in problem.notes), sep="\n", file=sys.stderr)
