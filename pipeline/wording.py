@@ -29,6 +29,13 @@ def quantity(value: float, unit: str = "", digits: int = 3) -> str:
     return f"{text} {unit}".strip()
 
 
+def interval(low: float, high: float, unit: str) -> str:
+    """`30 to 600 µA`, `900 mV to 1.4 V`."""
+    first, last = quantity(low, unit, 4), quantity(high, unit, 4)
+    number, _, first_unit = first.partition(" ")
+    return f"{number if first_unit == last.partition(' ')[2] else first} to {last}"
+
+
 def percent(fraction: float | None) -> str:
     if fraction is None:
         return "–"

@@ -30,7 +30,7 @@ class Method:
 class Network:
     """The mean of `members` tanh networks with one hidden layer, trained by L-BFGS."""
 
-    def __init__(self, units: int, decay: float, members: int = 1, steps: int = 150) -> None:
+    def __init__(self, units: int, decay: float, members: int = 1, steps: int = 120) -> None:
         shared = {"activation": "tanh", "solver": "lbfgs", "tol": 1e-6, "max_iter": steps}
         self.members = [
             MLPRegressor(hidden_layer_sizes=(units,), alpha=decay, random_state=seed, **shared)
@@ -81,7 +81,7 @@ class SupportVectors:
         return self.svr.predict(X)
 
 
-def _mars(degree: int, terms: int = 24) -> Earth:
+def _mars(degree: int, terms: int = 20) -> Earth:
     return Earth(max_degree=degree, max_terms=terms, thresh=1e-4)
 
 
@@ -92,8 +92,8 @@ METHODS = {
     "neural network": Method(
         Network,
         Network.parameters,
-        _LOGS | {"decay": [0.03, 0.3, 0.003, 3.0], "units": [16, 6, 40]},
-        final={"members": 3, "steps": 500},
+        _LOGS | {"units": [8, 4, 24], "decay": [0.03, 0.3, 0.003, 3.0]},
+        final={"members": 3, "steps": 800},
         max_rows=4000,
     ),
     "SVM": Method(
@@ -101,9 +101,9 @@ METHODS = {
         lambda svm: svm.svr.support_vectors_.size + svm.svr.dual_coef_.size + 1,
         _LOGS
         | {
-            "width": [2, 1, 4, 8, 0.5, 0.25],
-            "C": [30, 3, 300, 3000],
-            "epsilon": [0.02, 0.1, 0.004],
+            "C": [1000, 100, 10, 1],
+            "width": [4, 8, 2, 1, 0.5, 0.25],
+            "epsilon": [0.01, 0.1],
         },
     ),
     "MARS": Method(

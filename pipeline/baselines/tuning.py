@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -112,11 +113,13 @@ def _useful_choices(method: Method, X: np.ndarray, y: np.ndarray) -> dict[str, l
 
 
 def _descend(choices: dict[str, list[Any]], error: Callable[[Settings], float]) -> Settings:
-    """Choose each setting in turn, with the others at their best so far."""
+    """Choose the two logarithms together, then each other setting with the rest at their best."""
     known_error = cache(lambda values: error(dict(zip(choices, values, strict=True))))
     best = {name: values[0] for name, values in choices.items()}
-    for name, values in choices.items():
-        trials = [best | {name: value} for value in values]
+    logs = [name for name in choices if name.startswith("log_")]
+    for names in [logs, *([name] for name in choices if name not in logs)]:
+        combinations = product(*(choices[name] for name in names))
+        trials = [best | dict(zip(names, values, strict=True)) for values in combinations]
         best = min(trials, key=lambda trial: known_error(tuple(trial.values())))
     return best
 

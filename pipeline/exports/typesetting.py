@@ -8,7 +8,7 @@ from caffeine.expression import Call, Factor, Input, Power, Sum, Term
 from caffeine.printing import number_text
 from pipeline.exports.notation import Notation
 
-WIDEST_TERM = 14  # names, constants and functions; a line breaks only between terms
+WIDEST_TERM = 16  # names, constants and functions; a line breaks only between terms
 
 
 class Typeset(Notation):
@@ -88,4 +88,11 @@ def _sums(factor: Factor) -> tuple[Sum, ...]:
 def _width(node: Sum | Term) -> int:
     if isinstance(node, Sum):
         return sum(map(_width, node.terms))
-    return 1 + sum(1 + sum(map(_width, _sums(factor))) for factor in node.factors)
+    above, below = int(abs(node.weight) != 1 or not node.factors), 0
+    for factor in node.factors:
+        width = 1 + sum(map(_width, _sums(factor)))
+        if isinstance(factor, Call) or factor.exponent > 0:
+            above += width
+        else:
+            below += width
+    return max(above, below)

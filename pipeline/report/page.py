@@ -28,7 +28,7 @@ def report_html(problem: Problem, models: SavedModels, scores: list[Score], comm
         lstrip_blocks=True,
     )
     environment.filters |= {
-        name: getattr(wording, name) for name in ("count", "percent", "quantity")
+        name: getattr(wording, name) for name in ("count", "interval", "percent", "quantity")
     }
     return environment.get_template("report.html").render(
         problem=problem,
