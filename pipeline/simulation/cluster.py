@@ -79,7 +79,10 @@ def _identity(study: Study) -> Study:
 
 def _simulate(study: Study, point: Point, seed: int) -> Result:
     simulator = getattr(_thread, "simulator", None)
-    if simulator and (simulator.study.digest, simulator.study.timeout) != (study.digest, study.timeout):
+    if simulator and (simulator.study.digest, simulator.study.timeout) != (
+        study.digest,
+        study.timeout,
+    ):
         simulator.close()
         simulator = None
     _thread.simulator = simulator or Simulator(study, jobs=1)

@@ -60,7 +60,10 @@ def generate(
         loaded = replace(loaded, timeout=timeout)
     if not 0 < loaded.timeout <= MAX_TIMEOUT:
         raise UserError(f"the timeout must be above 0 and at most {MAX_TIMEOUT:,.0f} seconds")
-    with _locked(folder), Cluster(loaded, scheduler) if scheduler else Simulator(loaded, jobs) as pool:
+    with (
+        _locked(folder),
+        Cluster(loaded, scheduler) if scheduler else Simulator(loaded, jobs) as pool,
+    ):
         stored, samples = (None, {}) if overwrite else stored_run(folder)
         plan = make_plan(loaded, stored, {"train": train, "test": test}, seed, design, folder)
         if isinstance(pool, Simulator):
@@ -102,7 +105,9 @@ def _locked(folder: Path) -> Iterator[None]:
     try:
         lock = filelock.FileLock(folder / LOCK_FILE).acquire(blocking=False)
     except filelock.Timeout:
-        raise UserError(f"another run is writing to {folder}; wait, or choose another --out") from None
+        raise UserError(
+            f"another run is writing to {folder}; wait, or choose another --out"
+        ) from None
     with lock:
         yield
 
@@ -145,7 +150,9 @@ def _simulate(
             timed_out = result.failure is not None and result.failure.kind == "timeout"
             part, row = label
             point, seed = inputs[label]
-            samples[label] = Sample(part, row, point, seed, result, study.timeout if timed_out else None)
+            samples[label] = Sample(
+                part, row, point, seed, result, study.timeout if timed_out else None
+            )
             append(samples[label])
             works = works or bool(result.outputs)
             strikes += 3 if timed_out else 1
@@ -154,7 +161,9 @@ def _simulate(
     if not any(sample.result.outputs for sample in samples.values()):
         first = in_order(samples.values())[0]
         where = ", ".join(f"{name}={value:.4g}" for name, value in first.point.items())
-        raise UserError(f"all {len(samples)} samples tried failed. At {where}: {_cause(first.result)}")
+        raise UserError(
+            f"all {len(samples)} samples tried failed. At {where}: {_cause(first.result)}"
+        )
 
 
 def _summarise(dataset: Dataset, samples: Samples, folder: Path) -> None:
@@ -166,4 +175,6 @@ def _summarise(dataset: Dataset, samples: Samples, folder: Path) -> None:
     )
     for (name, kind), count in sorted(faults.items()):
         what = f"have no {name}" if name else f"failed ({kind})"
-        log.warning("%d of %d samples %s; see %s", count, len(samples), what, folder / FAILURES_FILE)
+        log.warning(
+            "%d of %d samples %s; see %s", count, len(samples), what, folder / FAILURES_FILE
+        )

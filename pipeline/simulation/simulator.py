@@ -129,11 +129,20 @@ class _Worker:
         ours, theirs = socket.socketpair()
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `stop`)
         roots = [str(Path(pipeline.__file__).parent.parent), os.environ.get("PYTHONPATH")]
-        environment = os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(filter(None, roots))}
+        environment = (
+            os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(filter(None, roots))}
+        )
         environment.pop("SPICE_USERINIT_DIR", None)
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "pipeline.simulation.worker", str(theirs.fileno()), library],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "pipeline.simulation.worker",
+                    str(theirs.fileno()),
+                    library,
+                ],
                 pass_fds=[theirs.fileno()],
                 env=environment,
                 stdin=subprocess.DEVNULL,

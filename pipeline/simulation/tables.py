@@ -78,7 +78,9 @@ def _reported_names(samples: Sequence[Sample]) -> dict[str, str]:
 
 def _count(samples: Sequence[Sample], outputs: int) -> Count:
     found = [len(sample.result.outputs) for sample in samples]
-    return Count(rows=len(found), failed=found.count(0), partial=sum(0 < n < outputs for n in found))
+    return Count(
+        rows=len(found), failed=found.count(0), partial=sum(0 < n < outputs for n in found)
+    )
 
 
 def _versions(samples: Sequence[Sample]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Finding ngspice's shared library. As a command: exit 0 if it is found, 1 if not, silently."""
+"""Finding ngspice's shared library. As a command: silent if it is found, else how to get it."""
 
 import ctypes
 import os
@@ -62,5 +62,5 @@ def _loads(name: str) -> bool:
 if __name__ == "__main__":
     try:
         find_library()
-    except UserError:
-        sys.exit(1)
+    except UserError as error:
+        sys.exit(str(error))
