@@ -30,16 +30,18 @@ class Method:
 class Network:
     """The mean of `members` tanh networks with one hidden layer, trained by L-BFGS."""
 
-    def __init__(self, units: int, decay: float, members: int = 1, steps: int = 120) -> None:
-        shared = {"activation": "tanh", "solver": "lbfgs", "tol": 1e-6, "max_iter": steps}
+    def __init__(self, units: int, decay: float, members: int = 1, patience: int = 1) -> None:
+        shared = {"activation": "tanh", "solver": "lbfgs", "tol": 1e-6}
+        self.patience = patience
         self.members = [
             MLPRegressor(hidden_layer_sizes=(units,), alpha=decay, random_state=seed, **shared)
             for seed in range(members)
         ]
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        steps = self.patience * int(np.clip(2 * len(y), 80, 350))
         for member in self.members:
-            member.fit(X, y)
+            member.set_params(max_iter=steps).fit(X, y)
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -93,7 +95,7 @@ METHODS = {
         Network,
         Network.parameters,
         _LOGS | {"units": [8, 4, 24], "decay": [0.03, 0.3, 0.003, 3.0]},
-        final={"members": 3, "steps": 800},
+        final={"members": 3, "patience": 3},
         max_rows=4000,
     ),
     "SVM": Method(

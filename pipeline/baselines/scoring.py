@@ -1,7 +1,9 @@
 """Every baseline on every target, spread over the cores."""
 
 import signal
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import threadpool_limits
@@ -27,10 +29,22 @@ def baseline_scores(
         for target in targets
         for method in METHODS
     )
-    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    yield from Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None, **deaf)(
-        tasks
-    )
+    with _deaf_to_ctrl_c():
+        scores = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)(tasks)
+    yield from scores
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers started meanwhile stay so, and leave Ctrl-C to us instead of printing tracebacks."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _score(target: str, method: str, train: Rows, test: Rows, span: float, seed: int) -> Score:

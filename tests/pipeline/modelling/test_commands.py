@@ -6,6 +6,7 @@ import json
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from hypothesis import strategies as st
 import caffeine
 from pipeline import saved_models
 from pipeline.baselines import scoring
+from pipeline.baselines.methods import METHODS
 from pipeline.command import run_command
 from pipeline.errors import UserError
 from pipeline.exports import FORMATS, export_models
@@ -101,6 +103,30 @@ def test_the_reports_command_repeats_the_run_and_the_old_models_are_kept(model, 
     assert call(*shlex.split(command.replace("&#39;", "'"))[1:]) == 0
     assert (tmp_path / "models.json").read_bytes() == first
     assert (tmp_path / "models.previous.json").read_bytes() == first
+
+
+def test_workers_give_the_same_comparison(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(scoring, "_CELLS_WORTH_WORKERS", 0)
+    tables = []
+    for jobs in (1, 2):
+        assert model("--target", "gain", "--jobs", jobs) == 0
+        tables.append(pd.read_csv(tmp_path / "comparison.csv").drop(columns="fit_seconds"))
+    pd.testing.assert_frame_equal(*tables)
+
+
+def test_a_large_table_states_the_baselines_subsets(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(METHODS, "SVM", replace(METHODS["SVM"], max_rows=20, max_inputs=2))
+    sweep().to_csv(tmp_path / "t.csv", index=False)
+    assert call("model", tmp_path / "t.csv", "--target", "fc", "--out", tmp_path, *QUICK) == 0
+    stated = "SVM was trained on a random 20 of 45 rows and the 2 most telling of 4 inputs"
+    assert stated in capsys.readouterr().out
+    assert stated in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_folder_that_cannot_be_made_is_refused_before_the_search(model, tmp_path, capsys):
+    (tmp_path / "file").touch()
+    assert model(*BOTH, "--out", tmp_path / "file" / "out") == 1
+    assert "searching" not in capsys.readouterr().err
 
 
 def test_a_black_box_that_wins_is_shown_to_win(model, capsys):
