@@ -1,0 +1,127 @@
+"""The best design according to the surrogates."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from pipeline.sizing.goals import Spec
+from pipeline.sizing.knowledge import Knowledge
+from pipeline.sizing.yardstick import PENALTY, Yardstick
+
+LEAST_ROOM = 3e-4  # left to every spec, against rounding and the simulator's tolerances
+_STEP = 1e-4
+_ITERATIONS = 40
+
+
+class Plan(NamedTuple):
+    position: np.ndarray
+    cost: float
+    misses: np.ndarray  # of each spec, then of each guard
+
+    @property
+    def merit(self) -> float:
+        return self.cost + PENALTY * float(self.misses.sum())
+
+
+class Planner:
+    """Each spec is to hold with `caution` standard deviations to spare."""
+
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        yardstick: Yardstick,
+        specs: Sequence[Spec],
+        caution: float = 0,
+        with_objective: bool = True,
+    ) -> None:
+        self._knowledge, self._yardstick, self._caution = knowledge, yardstick, caution
+        self._specs = [*specs, *knowledge.guards]
+        self._with_objective = with_objective and yardstick.goals.objective is not None
+
+    def best(self, starts: Sequence[np.ndarray], low: np.ndarray, high: np.ndarray) -> Plan:
+        """The best local optimum within a box, with whole numbers where they belong."""
+        plan = min((self._descend(start, low, high) for start in starts), key=_merit)
+        space, low, high = self._knowledge.space, low.copy(), high.copy()
+        for index in np.flatnonzero(space.is_integer):
+            choices = []
+            for whole in space.whole_positions(plan.position, index):
+                low[index] = high[index] = whole
+                choices.append(self._descend(plan.position, low, high))
+            plan = min(choices, key=_merit)
+            low[index] = high[index] = plan.position[index]
+        return plan
+
+    def promising(self, positions: np.ndarray, count: int) -> list[np.ndarray]:
+        figures = self._figures(positions)
+        merits = figures[0] + PENALTY * np.maximum(-figures[1:], 0).sum(axis=0)
+        return list(positions[np.argsort(merits)[:count]])
+
+    def _figures(self, X: np.ndarray) -> np.ndarray:
+        """The cost, then each spec's room; a column a position."""
+        values, doubts = self._knowledge.predict(X)
+        cost = np.zeros(len(X))
+        if self._with_objective:
+            cost += self._yardstick.cost(values)
+        rooms = []
+        for spec in self._specs:
+            room = functools.partial(self._yardstick.room, spec)
+            uncertain = {name: doubts[name] for name in spec.margin.names if name in doubts}
+            spare = self._caution * _doubt(room, values, uncertain) if self._caution else 0
+            rooms.append(room(values) - spare - LEAST_ROOM)
+        return np.array([cost, *rooms])
+
+    def _descend(self, start: np.ndarray, low: np.ndarray, high: np.ndarray) -> Plan:
+        """SLSQP over the position and a priced slack for each spec, so there is always a way."""
+        width, slacks = len(start), len(self._specs)
+        seen = [self._plan(np.clip(start, low, high))]
+
+        @functools.lru_cache(maxsize=1)
+        def linearised(position: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+            steps = np.where(np.array(position) < 0.5, _STEP, -_STEP)
+            figures = self._figures(position + np.vstack([np.zeros(width), np.diag(steps)]))
+            seen.append(Plan(np.array(position), figures[0, 0], np.maximum(-figures[1:, 0], 0)))
+            return figures[:, 0], (figures[:, 1:] - figures[:, :1]) / steps
+
+        def figures(z: np.ndarray) -> np.ndarray:
+            return linearised(tuple(z[:width]))[0]
+
+        def slopes(z: np.ndarray) -> np.ndarray:
+            return linearised(tuple(z[:width]))[1]
+
+        rooms = {
+            "type": "ineq",
+            "fun": lambda z: figures(z)[1:] + z[width:],
+            "jac": lambda z: np.hstack([slopes(z)[1:], np.eye(slacks)]),
+        }
+        minimize(
+            lambda z: figures(z)[0] + PENALTY * z[width:].sum(),
+            np.append(seen[0].position, seen[0].misses),
+            jac=lambda z: np.append(slopes(z)[0], np.full(slacks, PENALTY)),
+            method="SLSQP",
+            bounds=[*zip(low, high, strict=True), *[(0, None)] * slacks],
+            constraints=[rooms] if slacks else [],
+            options={"maxiter": _ITERATIONS, "ftol": 1e-4},
+        )
+        return min(seen, key=_merit)
+
+    def _plan(self, position: np.ndarray) -> Plan:
+        cost, *rooms = self._figures(position[None])[:, 0]
+        return Plan(position, cost, np.maximum(-np.array(rooms), 0))
+
+
+def _merit(plan: Plan) -> float:
+    return plan.merit
+
+
+def _doubt(
+    function: Callable[[Mapping[str, Any]], Any],
+    values: dict[str, np.ndarray],
+    doubts: dict[str, np.ndarray],
+) -> Any:
+    """The standard deviation of a function of independent, uncertain values."""
+    centre = function(values)
+    shifts = (function(values | {n: values[n] + doubt}) - centre for n, doubt in doubts.items())
+    return np.sqrt(sum(shift**2 for shift in shifts))
