@@ -15,6 +15,10 @@ from caffeine.expression import Input, Sum, evaluate, factors_in, finite_number,
 from caffeine.printing import to_sympy, to_text
 
 FORMAT = 1
+_LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{} "}
+    | {"\\": r"\backslash ", "^": r"\hat{}", "~": r"\sim ", "<": r"\lt ", ">": r"\gt "}
+)
 
 
 class ExtrapolationWarning(UserWarning):
@@ -125,6 +129,20 @@ class Model:
 
     def __repr__(self) -> str:
         return f"Model({self})"
+
+    def _repr_latex_(self) -> str:
+        """How a notebook shows it."""
+        from sympy import Symbol, latex
+
+        names = {Symbol(name): _latex_name(name) for name in self.used_inputs}
+        maths = latex(self.sympy(), symbol_names=names, mul_symbol="dot", ln_notation=True)
+        return rf"$\displaystyle {maths}$"
+
+
+def _latex_name(name: str) -> str:
+    """As it is spelt: SymPy would make subscripts of its digits, and commands of the rest."""
+    text = rf"\mathit{{{' '.join(name.split()).translate(_LATEX_ESCAPES)}}}"
+    return text if name.isidentifier() else rf"\left({text}\right)"
 
 
 def default_names(count: int) -> tuple[str, ...]:

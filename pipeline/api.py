@@ -1,0 +1,206 @@
+"""The commands as functions, for notebooks and scripts.
+
+A mistake raises `UserError`, a `ValueError`, with the message that the command would print.
+"""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from caffeine import ExtrapolationWarning, Front, Model
+from pipeline.comparison import Score
+from pipeline.errors import UserError
+from pipeline.exports import export_models
+from pipeline.files import DEFAULT_FOLDER
+from pipeline.prediction import predict_table
+from pipeline.saved_models import SavedModels, read_models
+from pipeline.size import DEFAULT_SIMULATIONS
+from pipeline.sizing.result import Sized
+from pipeline.tables.options import ReadOptions
+from pipeline.tables.reader import as_table
+
+__all__ = [
+    "Equations",
+    "Sized",
+    "UserError",
+    "export",
+    "generate",
+    "load",
+    "model",
+    "predict",
+    "size",
+]
+
+Names = str | Sequence[str]
+Which = str | int | Mapping[str, str | int]  # "best", "short" or a number; or one a target
+
+
+class Equations(Mapping[str, Model]):
+    """Each target's most accurate equation, by name, with the rest of its front."""
+
+    def __init__(self, saved: SavedModels, scores: Sequence[Score] = ()) -> None:
+        self.saved, self._scores, self._best = saved, scores, saved.select()
+
+    def __getitem__(self, target: str) -> Model:
+        return self._best[target]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._best)
+
+    def __len__(self) -> int:
+        return len(self._best)
+
+    def equation(self, target: str, which: str | int = "best") -> Model:
+        """`which` is "best", "short", or a number on the front, counted from 1."""
+        return self.saved.target(target).equation(which).model
+
+    def front(self, target: str) -> Front:
+        return Front(equation.model for equation in self.saved.target(target).front)
+
+    def comparison(self) -> pd.DataFrame:
+        """The rows of comparison.csv; empty for loaded equations."""
+        return pd.DataFrame(self._scores)
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name} = {self.equation(name, 'short')}" for name in self)
+
+    def _repr_html_(self) -> str:
+        from pipeline.report.mathml import equation_html
+
+        return "".join(
+            equation_html(target.name, target.equation("short").model, target.unit)
+            for target in self.saved.targets
+        )
+
+
+def generate(
+    study: str | Path = "ota", out: str | Path = DEFAULT_FOLDER, *, vary: Names = (), **options: Any
+) -> Path:
+    """Simulate a study or a deck into the folder `out`, which is returned.
+
+    `options` are the command's: train, test, seed, design, jobs, timeout, scheduler, allow_shell
+    and overwrite.
+    """
+    from pipeline.simulation import generation
+
+    generation.generate(study, out, vary=_listed(vary), **options)
+    return Path(out)
+
+
+def model(
+    data: Any = DEFAULT_FOLDER,
+    out: str | Path | None = None,
+    *,
+    target: Names = (),
+    inputs: Names = (),
+    ignore: Names = (),
+    test: Any = None,
+    seed: int = 0,
+    jobs: int = -1,
+    baselines: bool = True,
+    reading: ReadOptions | None = None,
+    **search: Any,
+) -> Equations:
+    """Find equations for a generated folder, a table's path, a DataFrame or a dict of columns.
+
+    The files go to `out`: by default a generated folder itself, and for a table nowhere.
+    `search` holds parameters of `CaffeineRegressor`, such as max_size and effort.
+    """
+    from pipeline.modelling import model_problem
+    from pipeline.problem import load_problem
+
+    names = _listed(target), _listed(inputs), _listed(ignore)
+    problem = load_problem(data, *names, test=test, seed=seed, reading=reading)
+    _warn(problem.notes)
+    out = data if out is None and problem.dataset else out
+    folder = None if out is None else Path(out)
+    results = model_problem(problem, folder, seed=seed, jobs=jobs, baselines=baselines, **search)
+    _warn(["interrupted; these are the equations found so far"] * results.interrupted)
+    return Equations(results.models, results.scores)
+
+
+def load(models: str | Path = DEFAULT_FOLDER) -> Equations:
+    """The equations in a models.json, given it or its folder."""
+    return Equations(read_models(Path(models)))
+
+
+def predict(
+    models: Equations | str | Path,
+    table: Any,
+    *,
+    target: Names = (),
+    which: Which = "best",
+    reading: ReadOptions | None = None,
+) -> pd.DataFrame:
+    """A column a target, for a table's path, a DataFrame, or a dict of columns or of numbers."""
+    saved, rows = _saved(models), as_table(table, reading)
+    columns, messages = predict_table(saved, _select(saved, target, which), rows)
+    _warn(rows.notes)
+    _warn(messages, ExtrapolationWarning)
+    return pd.DataFrame(columns, index=table.index if isinstance(table, pd.DataFrame) else None)
+
+
+def export(
+    models: Equations | str | Path,
+    format: str = "python",
+    *,
+    target: Names = (),
+    which: Which = "best",
+) -> str:
+    """The equations as the text of a python, latex, spice or veriloga file."""
+    saved = _saved(models)
+    return export_models(saved, _select(saved, target, which), format)
+
+
+def size(
+    folder: str | Path = DEFAULT_FOLDER,
+    require: Names = (),
+    *,
+    minimize: str | None = None,
+    maximize: str | None = None,
+    out: str | Path | None = None,
+    models: Equations | str | Path | None = None,
+    simulations: int = DEFAULT_SIMULATIONS,
+    timeout: float | None = None,
+    allow_shell: bool = False,
+) -> Sized:
+    """Find a design that meets the specs in SPICE; with `out`, write it and its decks.
+
+    If there is none, this warns and gives the nearest, with `met` false.
+    """
+    from pipeline.sizing.sizer import size_design
+
+    sized = size_design(
+        Path(folder),
+        _listed(require),
+        minimize,
+        maximize,
+        out=None if out is None else Path(out),
+        models=None if models is None else _saved(models),
+        simulations=simulations,
+        timeout=timeout,
+        allow_shell=allow_shell,
+    )
+    _warn([] if sized.met else [sized.verdict()])
+    return sized
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _saved(models: Equations | str | Path) -> SavedModels:
+    return (models if isinstance(models, Equations) else load(models)).saved
+
+
+def _select(saved: SavedModels, target: Names, which: Which) -> dict[str, Model]:
+    choices = which if isinstance(which, Mapping) else {"": which}
+    return saved.select(_listed(target), [f"{name}={choice}" for name, choice in choices.items()])
+
+
+def _warn(messages: Sequence[str], category: type[Warning] = UserWarning) -> None:
+    for message in messages:
+        warnings.warn(message, category, stacklevel=3)
