@@ -92,8 +92,17 @@ def summarise(runs: list[Run]) -> dict[str, float]:
         "generations to 5 %": pd.Series([len(run.errors) - 1.0 for run in evolved]).mean(),
         "seconds to 5 %": pd.Series([run.seconds[-1] for run in hits]).mean(),
         "final error, %": 100 * float(np.mean([run.errors[-1] for run in runs])),
-        "generations, failures as 500": float(np.mean([len(run.errors) - 1 for run in runs])),
         "median size": float(np.median([run.size for run in runs])),
+    }
+
+
+def overall(by_output: list[list[Run]]) -> dict[str, float]:
+    """The mean generations over all outputs, a failure counting as 500, and its standard error."""
+    lengths = pd.DataFrame([[len(run.errors) - 1 for run in runs] for runs in by_output]).T
+    return {
+        "generations": lengths.mean().mean(),
+        "standard error": np.linalg.norm(lengths.sem()) / len(by_output),
+        "fits a second": fits_a_second([run for runs in by_output for run in runs]),
     }
 
 
@@ -108,7 +117,7 @@ def throughput(name: str, table: pd.DataFrame, inputs: int) -> dict[str, int]:
     for loss in ("squared", "tube"):
         options = {"loss": loss, **VARIANTS[name]}
         runs = [evolve(X, table[y], 0, Evolution(), **options) for y in outputs[:1].append(outputs)]
-        rates[f"baseline, {loss}"] = fits_a_second(runs[1:])
+        rates[f"baseline's fits a second, {loss}"] = fits_a_second(runs[1:])
     return rates
 
 
@@ -158,10 +167,9 @@ def main() -> None:
         if measure.startswith("generations"):
             shown = shown.drop(GUIDED)
         print(f"{measure}\n{shown.to_string(float_format='{:.3g}'.format, na_rep='-')}\n")
-    speeds = pd.DataFrame(rates, list(VARIANTS))
-    pooled = ([run for output in outputs for run in results[name, output]] for name in VARIANTS)
-    speeds.insert(0, "section 5.4", [fits_a_second(runs) for runs in pooled])
-    print(f"individuals fitted a second\n{speeds.to_string()}")
+    totals = [overall([results[name, output] for output in outputs]) for name in VARIANTS]
+    for rows in (totals, rates):
+        print(pd.DataFrame(rows, list(VARIANTS)).round(1).to_string(), end="\n\n")
     args.out.mkdir(parents=True, exist_ok=True)
     for by_time, axis in ((False, "generations"), (True, "seconds")):
         plot(results, outputs, by_time).savefig(args.out / f"papers-{axis}.png", dpi=90)
