@@ -53,7 +53,9 @@ def evolve(task: str, wild: float, loss: str, seed: int) -> dict[str, Any]:
     started = time.perf_counter()
     regressor.fit(x[:, None], spoil(clean, wild, seed))
     seconds = time.perf_counter() - started
-    predicted, span = log[-1].predict(x[:, None]), float(np.ptp(clean))
+    last = log[-1]
+    log.clear()  # The log and the population refer to each other.
+    predicted, span = last.predict(x[:, None]), float(np.ptp(clean))
     error = relative_error(clean, predicted, span)
     exact = error < 1e-9
     return {
@@ -64,7 +66,7 @@ def evolve(task: str, wild: float, loss: str, seed: int) -> dict[str, Any]:
         "error": 100 * error,
         "within": 100 * share_within(predicted - clean, TOLERANCE * span),
         "laplace": np.nan if exact else fit_residuals(predicted - clean).better == "laplace",
-        "rate": log[-1].fitted / seconds,
+        "rate": last.fitted / seconds,
         "predicted": predicted,
     }
 
