@@ -1,4 +1,4 @@
-"""Time `model`, `predict` and `export` from the command line, and the report and the baselines.
+"""Time `run`, `model`, `predict` and `export` from the command line, and the report and the baselines.
 
 Run it once beforehand, or any `model`, so that the search is compiled.
 """
@@ -9,11 +9,14 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import geometric_mean
 
 import numpy as np
+import pandas as pd
 
 from pipeline.baselines.methods import METHODS
 from pipeline.baselines.tuning import fit_baseline
+from pipeline.comparison import COMPARISON_FILE
 from pipeline.exports import FORMATS
 from pipeline.prediction import write_csv
 from pipeline.problem import load_problem
@@ -48,9 +51,11 @@ def time_small_fits(scratch: Path) -> None:
         time_command("the same with `--no-baselines`", *words, "--no-baselines")
 
 
-def time_dataset(data: Path, scratch: Path) -> None:
-    time_command("`model` on the dataset", "model", data, "--out", scratch)
-    problem, saved, start = load_problem(data), read_models(scratch), time.perf_counter()
+def time_study(study: str, scratch: Path) -> None:
+    time_command(
+        f"`run {study}`: generate, search, baselines, report", "run", study, "--out", scratch
+    )
+    problem, saved, start = load_problem(scratch), read_models(scratch), time.perf_counter()
     report_html(problem, saved, [], "")
     show(f"its report ({(scratch / REPORT_FILE).stat().st_size / 1e6:.2f} MB)", start)
     for format in FORMATS:
@@ -72,16 +77,25 @@ def time_large_baselines() -> None:
         show(f"all baselines, one output, {rows:,} rows x {inputs:,} inputs", start)
 
 
+def show_comparison(folder: Path) -> None:
+    scores = pd.read_csv(folder / COMPARISON_FILE)
+    print("\n| Method | Test error, % | Processor seconds an output |\n|---|---|---|")
+    for method, rows in scores.groupby("method", sort=False):
+        error = 100 * geometric_mean(rows.test_error)
+        print(f"| {method} | {error:.2f} | {rows.fit_seconds.mean():.2f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a generated folder")
-    data = parser.parse_args().data
+    parser.add_argument("study", nargs="?", default="ota")
+    study = parser.parse_args().study
     print("| What | Seconds |\n|---|---|")
     time_command("`model --help`", "model", "--help")
     with tempfile.TemporaryDirectory() as scratch:
         time_small_fits(Path(scratch))
-        time_dataset(data, Path(scratch))
-    time_large_baselines()
+        time_study(study, Path(scratch, "study"))
+        time_large_baselines()
+        show_comparison(Path(scratch, "study"))
 
 
 if __name__ == "__main__":

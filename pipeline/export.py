@@ -5,6 +5,7 @@ import sys
 
 from pipeline.command import run_command
 from pipeline.exports import FORMATS, export_models
+from pipeline.output import print_utf8
 from pipeline.selection import add_selection_arguments
 
 
@@ -17,6 +18,7 @@ def execute(args: argparse.Namespace) -> None:
     from pipeline.saved_models import read_models
 
     saved = read_models(args.models)
+    print_utf8()
     sys.stdout.write(export_models(saved, saved.select(args.target, args.model), args.format))
 
 

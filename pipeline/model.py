@@ -14,6 +14,7 @@ from typing import Any
 from pipeline.command import INTERRUPTED, run_command
 from pipeline.errors import UserError
 from pipeline.files import DEFAULT_FOLDER
+from pipeline.output import print_utf8
 from pipeline.search_options import add_search_arguments, search_options
 from pipeline.tables.options import add_table_arguments, read_options
 
@@ -86,6 +87,7 @@ def model_data(args: argparse.Namespace, data: Path, out: Path, **loading: Any) 
             progress=progress,
             **options,
         )
+    print_utf8()
     print_results(results)
     ending = "interrupted; what was found so far is in" if results.interrupted else "report:"
     print(ending, out / REPORT_FILE, file=sys.stderr)

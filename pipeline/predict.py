@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from pipeline.command import run_command
+from pipeline.output import print_utf8
 from pipeline.selection import add_selection_arguments
 from pipeline.tables.options import add_table_arguments, read_options
 
@@ -28,6 +29,7 @@ def execute(args: argparse.Namespace) -> None:
         print(f"note: {note}", file=sys.stderr)
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
+    print_utf8()
     write_csv(predictions, sys.stdout)
 
 

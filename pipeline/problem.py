@@ -96,7 +96,7 @@ def load_problem(
     dataset = read_dataset(Path(data)) if path and path.is_dir() else None
     if dataset:
         table = read_table(Path(data, TRAIN_FILE))
-        if test is None and sum(dataset.batches.get("test", [])):
+        if test is None and any(dataset.batches.get("test", [])):
             test = Path(data, TEST_FILE)
         targets = targets or [output.name for output in dataset.outputs]
         inputs = inputs or _designables(dataset, table, [*targets, *ignore])

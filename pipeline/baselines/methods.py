@@ -118,7 +118,7 @@ METHODS = {
     ),
     "posynomial": Method(
         Posynomial,
-        lambda model: np.count_nonzero(model.weights) + 1,
+        lambda model: int(np.count_nonzero(model.weights)) + 1,
         {"sign": [1, -1], "order": [2, 1], "ridge": [1e-3, 1e-6, 0.1]},
         max_inputs=20,
         scaled=False,

@@ -6,13 +6,7 @@ import unicodedata
 from caffeine.model import Model
 from pipeline.exports.names import comments
 from pipeline.exports.notation import Signed
-from pipeline.exports.typesetting import (
-    Typeset,
-    part_letter,
-    reads_as_one_name,
-    scientific,
-    split_into_parts,
-)
+from pipeline.exports.typesetting import Typeset, reads_as_one_name, scientific
 from pipeline.saved_models import SavedModels
 
 _BREAK = " \\\\\n"
@@ -37,6 +31,19 @@ _FUNCTIONS = {"log": r"\ln", "log10": r"\log_{10}"}
 
 
 class LatexNotation(Typeset):
+    @staticmethod
+    def symbol(name: str) -> str:
+        if name in _GREEK.values():
+            return f"\\{name}"
+        if re.fullmatch("[A-Za-z][A-Za-z0-9]*", name):
+            return rf"\mathit{{{name}}}"
+        text = rf"\textit{{{_escape(name)}}}"
+        return text if reads_as_one_name(name) else f"({text})"
+
+    @staticmethod
+    def subscript(letter: str, number: int) -> str:
+        return f"{letter}_{{{number}}}"
+
     def number(self, value: float) -> str:
         digits, power = scientific(value)
         return rf"{digits} \times 10^{{{power}}}" if power else digits
@@ -67,15 +74,6 @@ class LatexNotation(Typeset):
         return self.group(rf"\begin{{array}}{{ll}} {first} \\ {second} \end{{array}}")
 
 
-def _symbol(name: str) -> str:
-    if name in _GREEK.values():
-        return f"\\{name}"
-    if re.fullmatch("[A-Za-z][A-Za-z0-9]*", name):
-        return rf"\mathit{{{name}}}"
-    text = rf"\textit{{{_escape(name)}}}"
-    return text if reads_as_one_name(name) else f"({text})"
-
-
 def _escape(text: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", text).split())
     return "".join(_ESCAPES.get(character) or _letter(character) for character in text)
@@ -101,14 +99,7 @@ def write(saved: SavedModels, models: dict[str, Model]) -> str:
 
 
 def _equation(target: str, unit: str, model: Model) -> str:
-    parts = split_into_parts(model.expression, len(model.inputs))
-    letter = part_letter([*model.inputs, target])
-    names = [f"{letter}_{{{number}}}" for number in range(1, len(parts))]
-    notation = LatexNotation([*map(_symbol, model.inputs), *names])
-    first, *others = (
-        _lines(name, notation.terms(part))
-        for name, part in zip([_symbol(target), *names], parts, strict=True)
-    )
+    first, *others = [_lines(*line) for line in LatexNotation.lines(target, model)]
     first += rf" \quad \text{{[{_escape(unit)}]}}" if unit else ""
     return "\\begin{align*}\n" + _BREAK.join([first, *others]) + "\n\\end{align*}\n"
 

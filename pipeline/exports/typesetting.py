@@ -5,13 +5,31 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from caffeine.expression import Call, Factor, Input, Power, Sum, Term
+from caffeine.model import Model
 from caffeine.printing import number_text
-from pipeline.exports.notation import Notation
+from pipeline.exports.notation import Notation, Signed
 
 WIDEST_TERM = 16  # names, constants and functions; a line breaks only between terms
 
 
 class Typeset(Notation):
+    @classmethod
+    def lines(cls, target: str, model: Model) -> list[tuple[str, list[Signed]]]:
+        """The name and the terms of the equation, then of each long sum taken out of it."""
+        parts = split_into_parts(model.expression, len(model.inputs))
+        letter = _part_letter([*model.inputs, target])
+        names = [cls.subscript(letter, number) for number in range(1, len(parts))]
+        notation = cls([*map(cls.symbol, model.inputs), *names])
+        return list(zip([cls.symbol(target), *names], map(notation.terms, parts), strict=True))
+
+    @staticmethod
+    def symbol(name: str) -> str:
+        raise NotImplementedError
+
+    @staticmethod
+    def subscript(letter: str, number: int) -> str:
+        raise NotImplementedError
+
     def divide(self, above: list[str], below: list[str]) -> str:
         """A fraction's bar does the work of the brackets around a lone factor."""
         sides = (side[0] if len(side) == 1 else self.multiply(side) for side in (above, below))
@@ -44,7 +62,7 @@ def reads_as_one_name(name: str) -> bool:
     return re.fullmatch(r"[^\W\d][\w.]*(\([^()]*\))?", name) is not None
 
 
-def part_letter(names: Sequence[str]) -> str:
+def _part_letter(names: Sequence[str]) -> str:
     """A letter for the parts of an equation that no name could be mistaken for."""
     taken = {name.rstrip("0123456789_") for name in names}
     return next((letter for letter in "uwzqhk" if letter not in taken), "U")

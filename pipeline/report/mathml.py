@@ -6,13 +6,7 @@ from markupsafe import Markup
 
 from caffeine.model import Model
 from pipeline.exports.notation import Signed
-from pipeline.exports.typesetting import (
-    Typeset,
-    part_letter,
-    reads_as_one_name,
-    scientific,
-    split_into_parts,
-)
+from pipeline.exports.typesetting import Typeset, reads_as_one_name, scientific
 
 _FUNCTIONS = {"log": "<mi>ln</mi>", "log10": "<msub><mi>log</mi><mn>10</mn></msub>"}
 _DOT = '<mo lspace="0.15em" rspace="0.15em">·</mo>'
@@ -23,6 +17,16 @@ def _row(text: str) -> str:
 
 
 class MathNotation(Typeset):
+    @staticmethod
+    def symbol(name: str) -> str:
+        return (
+            _name(name) if reads_as_one_name(name) else _row(f"<mo>(</mo>{_name(name)}<mo>)</mo>")
+        )
+
+    @staticmethod
+    def subscript(letter: str, number: int) -> str:
+        return f"<msub><mi>{letter}</mi><mn>{number}</mn></msub>"
+
     def number(self, value: float) -> str:
         digits, power = scientific(value)
         if not power:
@@ -69,10 +73,6 @@ def _name(name: str) -> str:
     return f'<mi class="name">{escape(name)}</mi>'
 
 
-def _symbol(name: str) -> str:
-    return _name(name) if reads_as_one_name(name) else _row(f"<mo>(</mo>{_name(name)}<mo>)</mo>")
-
-
 def _line(name: str, terms: list[Signed]) -> str:
     """A `math` element a term, so that a long sum wraps like text."""
     first, *others = _signed(terms)
@@ -82,13 +82,6 @@ def _line(name: str, terms: list[Signed]) -> str:
 
 def equation_html(target: str, model: Model, unit: str = "") -> Markup:
     """The equation, then a line for each long sum that was taken out of it."""
-    parts = split_into_parts(model.expression, len(model.inputs))
-    letter = part_letter([*model.inputs, target])
-    names = [f"<msub><mi>{letter}</mi><mn>{number}</mn></msub>" for number in range(1, len(parts))]
-    notation = MathNotation([*map(_symbol, model.inputs), *names])
-    first, *others = (
-        _line(name, notation.terms(part))
-        for name, part in zip([_name(target), *names], parts, strict=True)
-    )
+    first, *others = [_line(*line) for line in MathNotation.lines(target, model)]
     first += f' <span class="unit">[{escape(unit)}]</span>' if unit else ""
     return Markup(f"<div>{first}</div>" + "".join(f'<div class="part">{o}</div>' for o in others))

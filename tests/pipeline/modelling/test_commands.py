@@ -286,6 +286,14 @@ def test_a_bad_models_file_gets_a_message(folder, tmp_path, edit, message):
         read_models(tmp_path / "m.json")
 
 
+def test_names_print_in_any_locale(folder, tmp_path, monkeypatch):
+    text = (folder / "models.json").read_text().replace('"fc"', '"fµ"')
+    (tmp_path / "models.json").write_text(text, encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert call("export", tmp_path) == 0
+    assert "fµ".encode() in sys.stdout.buffer.getvalue()
+
+
 def test_a_models_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "m.json").open("wb") as file:
         file.truncate(saved_models.MAX_BYTES + 1)
