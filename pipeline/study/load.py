@@ -1,11 +1,13 @@
 """From a bundled name, a study file or a bare deck to a checked `Study`."""
 
+import functools
 import hashlib
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import netlists
 from pipeline.dataset import read_dataset
@@ -103,8 +105,7 @@ def _compile(
     paths = {key: folder / Path(bench.deck).expanduser() for key, bench in file.benches.items()}
     home = next(iter(paths.values())).parent
     startup = _startup(file, home, allow_shell)
-    read = {p: read_deck(p, file.simulator, startup, allow_shell) for p in set(paths.values())}
-    decks = {key: read[path] for key, path in paths.items()}
+    decks = _read_decks(file, paths, startup, allow_shell)
 
     known = [name.lower() for name in file.variables]
     parameters = _in_order("parameters", file.parameters, known)
@@ -141,6 +142,16 @@ def _compile(
     )
     _refuse_idle(study, list(decks.values()))
     return study
+
+
+def _read_decks(
+    file: StudyFile, paths: Mapping[str, Path], startup: Sequence[str], allow_shell: bool
+) -> dict[str, Deck]:
+    read = functools.cache(lambda path: read_deck(path, file.simulator, startup, allow_shell))
+    try:
+        return {bench: read(path) for bench, path in paths.items()}
+    except UserError as error:
+        raise UserError(f"{error}\n{file.help}".strip()) from None
 
 
 def _startup(file: StudyFile, folder: Path, allow_shell: bool) -> tuple[str, ...]:
@@ -273,7 +284,8 @@ def _refuse_idle(study: Study, decks: Sequence[Deck]) -> None:
 
 def _digest(file: StudyFile, benches: Sequence[Bench], startup: Sequence[str], folder: Path) -> str:
     """A hash of all that decides the numbers; comments and unused definitions do not."""
-    settings = file.model_dump_json(exclude={"simulator": {"timeout"}}, exclude_defaults=True)
+    ignored: dict[str, Any] = {"help": True, "simulator": {"timeout"}}
+    settings = file.model_dump_json(exclude=ignored, exclude_defaults=True)
     texts = [card.text for bench in benches for card in bench.deck.circuit + bench.deck.commands]
     digest = hashlib.sha256("\n".join([settings, *startup, *texts]).encode())
     for name in (name for text in texts if '"' in text for name in _DATA_FILE.findall(text)):

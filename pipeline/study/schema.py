@@ -132,6 +132,7 @@ class SimulatorEntry(Table):
 
 class StudyFile(Table):
     format: int = FORMAT
+    help: str = ""
     variables: Annotated[dict[str, VariableEntry], Field(max_length=MAX_ENTRIES)] = {}
     parameters: Annotated[dict[str, Expression], Field(max_length=MAX_ENTRIES)] = {}
     widths: Annotated[dict[str, WidthEntry], Field(max_length=MAX_ENTRIES)] = {}
