@@ -1,5 +1,6 @@
 """Writing a finished run as train.csv, test.csv, failures.csv and dataset.json."""
 
+import contextlib
 import platform
 from collections.abc import Iterator, Sequence
 from importlib import metadata
@@ -87,5 +88,6 @@ def _versions(samples: Sequence[Sample]) -> dict[str, str]:
     ngspice = sorted({sample.result.ngspice for sample in samples} - {""})
     versions = {"ngspice": ", ".join(ngspice), "python": platform.python_version()}
     for name in _PACKAGES:
-        versions |= {name: found.version for found in metadata.distributions(name=name)}
+        with contextlib.suppress(metadata.PackageNotFoundError):  # run from a checkout
+            versions[name] = metadata.version(name)
     return versions

@@ -33,6 +33,8 @@ def serve(owner: Connection, study: Study, library: str) -> None:
     Path(".spiceinit").write_text("\n".join(startup), encoding="utf-8")  # read instead of any other
     os.environ["NGSPICE_INPUT_DIR"] = study.folder
     spice = Ngspice(library)
+    for command in ("unset sharedmode", "set batchmode"):  # a script takes the way of `ngspice -b`
+        spice.command(command)
     if study.allow_shell and Path(study.folder).is_dir():
         os.chdir(study.folder)
     for bench in study.benches:  # fill the deck's caches once, for every child to inherit

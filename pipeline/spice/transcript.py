@@ -147,16 +147,19 @@ def _readings(command: Card, lines: Sequence[str]) -> list[tuple[str, Reading]]:
         echoed = dict(_ECHOED.findall(text))
         names = _ECHOED_NAME.findall(command.text.lower())
         return [(name, _finite(echoed[name]) if name in echoed else failure) for name in names]
+    if command.keyword == "meas":  # a failed one is quoted, with its own `val=0.5`
+        lines = [line for line in lines if not line.endswith("failed!")]
+        values = [(m[1].lower(), _finite(m[2])) for m in map(_VALUE.match, lines) if m]
+        return values or [(name, failure) for name in words[2:3] if "$" not in name]
     values = [
         reading
         for match in map(_VALUE.match, lines)
         if match
         for reading in _scalar(match[1].lower(), match[2], match[3])
     ]
-    if values or not any(line.startswith("stderr") or "failed" in line for line in lines):
+    if values or not any(line.startswith("stderr") for line in lines):
         return values
-    names = words[2:3] if command.keyword == "meas" else words[1:]
-    return [(name, failure) for name in names if "$" not in name and name not in _NOT_NAMES]
+    return [(name, failure) for name in words[1:] if "$" not in name and name not in _NOT_NAMES]
 
 
 def _scalar(name: str, real: str, imaginary: str | None) -> list[tuple[str, Reading]]:

@@ -1,0 +1,51 @@
+from dataclasses import replace
+
+import pytest
+
+from pipeline.simulation.simulator import Simulator
+from pipeline.study.load import load_study
+
+DIVIDER = """* divider
+.param r=1k
+v1 in 0 dc 1 ac 1
+r1 in out {r}
+r2 out 0 1k
+"""
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_home(tmp_path, monkeypatch):
+    monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path / "home")
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="my.cir"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def divider(write):
+    """Writes a deck in which v(out) = 1k / (1k + r), with this script and these further cards."""
+
+    def divider(script="op\nprint v(out)", cards=""):
+        return write(f"{DIVIDER}{cards}\n.control\n{script}\n.endc\n.end\n")
+
+    return divider
+
+
+@pytest.fixture
+def simulate():
+    """The deck's results at each value of one parameter, in order, from one worker."""
+
+    def simulate(deck, *values, name="r", timeout=30, allow_shell=False):
+        study = replace(load_study(deck, [f"{name}=1:2"], allow_shell), timeout=timeout)
+        with Simulator(study, jobs=1) as simulator:
+            return simulator.simulate_all({name: value} for value in values)
+
+    return simulate
