@@ -32,11 +32,9 @@ def serve(owner: Connection, study: Study, library: str) -> None:
     startup = ["* settings", *study.startup, "set num_threads=1", "set numdgt=16", ""]
     Path(".spiceinit").write_text("\n".join(startup), encoding="utf-8")  # read instead of any other
     os.environ["NGSPICE_INPUT_DIR"] = study.folder
-    spice = Ngspice(library)
-    for command in ("unset sharedmode", "set batchmode"):  # a script takes the way of `ngspice -b`
-        spice.command(command)
-    if study.allow_shell and Path(study.folder).is_dir():
-        os.chdir(study.folder)
+    # ngspice draws its transient noise as it starts, so forks of one start would all share it.
+    is_noisy = any(bench.deck.has_transient_noise for bench in study.benches)
+    spice = None if is_noisy else _start(study, library)
     for bench in study.benches:  # fill the deck's caches once, for every child to inherit
         bench.deck.netlist(defaultdict(float), seed=1)
     alone = any(bench.deck.leaves_state for bench in study.benches)
@@ -45,10 +43,21 @@ def serve(owner: Connection, study: Study, library: str) -> None:
         if (child := os.fork()) == 0:
             owner.close()
             ours.close()
-            _simulate(theirs, spice, study, 1 if alone else SAMPLES_PER_CHILD)
+            _simulate(
+                theirs, spice or _start(study, library), study, 1 if alone else SAMPLES_PER_CHILD
+            )
         theirs.close()
         with ours:
             _relay(owner, ours, child, study.timeout)
+
+
+def _start(study: Study, library: str) -> Ngspice:
+    spice = Ngspice(library)
+    for command in ("unset sharedmode", "set batchmode"):  # a script takes the way of `ngspice -b`
+        spice.command(command)
+    if study.allow_shell and Path(study.folder).is_dir():
+        os.chdir(study.folder)
+    return spice
 
 
 def _relay(owner: Connection, link: Connection, child: int, timeout: float) -> None:

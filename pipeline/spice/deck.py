@@ -1,7 +1,7 @@
 """A deck ready to simulate: flat, pruned, and with slots for the parameters that vary."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,6 +14,8 @@ from pipeline.spice.definitions import blocks, parameter_name
 TEMPERATURE = "temp"
 _RANDOM = re.compile(r"\b(?:a?gauss|a?unif|limit|sgauss|sunif|rnd|trnoise|trrandom)\s*\(", re.I)
 _KEEPS_RANDOM_STATE = re.compile(r"\b(?:sgauss|trnoise|trrandom)\b", re.I)
+_SETS_TEMPERATURE = re.compile(r"^((?:set|options?)\b.*)\btemp\s*=\s*(\S+)", re.I)
+_SETS_PARAMETER = re.compile(r"alterparam\s+(\w+)\s*=", re.I)
 _SEED = re.compile(r"\bseed\s*=\s*\S+", re.I)
 
 
@@ -34,6 +36,10 @@ class Deck:
         return script.leaves_state(self.commands) or any(
             _KEEPS_RANDOM_STATE.search(card.text) for card in self.circuit + self.commands
         )
+
+    @cached_property
+    def has_transient_noise(self) -> bool:
+        return any("trnoise" in card.text.lower() for card in self.circuit + self.commands)
 
     @cached_property
     def _texts(self) -> list[str]:
@@ -58,13 +64,35 @@ class Deck:
         `temp` is the circuit's temperature, unless the deck has a parameter of that name.
         """
         places = _parameter_places(self.circuit)
-        circuit = self.circuit
+        circuit, commands = self.circuit, self.commands
+        for card in script.set_up(commands):
+            if (match := _SETS_PARAMETER.match(card.text)) and match[1].lower() in names:
+                raise _overruled(card, match[1])
         slots = [(i, name) for name in names for i in _settable(name, places.get(name, {}))]
         if TEMPERATURE in names and TEMPERATURE not in places:
             slots += [(i, TEMPERATURE) for i, c in enumerate(circuit) if c.keyword == ".temp"]
             slots.append((len(circuit), TEMPERATURE))
             circuit += (Card(".temp 27"),)
-        return replace(self, circuit=circuit, slots=tuple(slots))
+            commands = tuple(_without_temperature(commands))
+        return replace(self, circuit=circuit, commands=commands, slots=tuple(slots))
+
+
+def _without_temperature(commands: Sequence[Card]) -> Iterator[Card]:
+    """The script without the temperature that it starts from; later changes are its own."""
+    set_up = script.set_up(commands)
+    for card in set_up:
+        if not (match := _SETS_TEMPERATURE.match(card.text)):
+            yield card
+        elif "$" in match[2]:
+            raise _overruled(card, TEMPERATURE)
+        else:
+            rest = card._replace(text=_SETS_TEMPERATURE.sub(r"\1", card.text))
+            yield rest if rest.name else Card("echo")
+    yield from commands[len(set_up) :]
+
+
+def _overruled(card: Card, name: str) -> UserError:
+    return UserError(f"{card.place}: the script sets {name} itself, so varying it has no effect")
 
 
 def whole_deck(netlist: Sequence[str], commands: Iterable[str]) -> list[str]:

@@ -6,6 +6,7 @@ Only known commands run. Those that show, store or stop are passed over, and so 
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from pipeline.errors import UserError
 from pipeline.spice.cards import Card
@@ -47,6 +48,9 @@ _OUR_SETTINGS = re.compile(
     r"(?:\s*=\s*\S+)?",
     re.IGNORECASE,
 )
+# Without an `a`, these dialects hold for included files alone, and ours are part of the deck.
+_DIALECT_OF_INCLUDES = re.compile(r"ngbehavior\s*=\s*\"?(?=\w*(?:ps|lt))[b-z]+\b", re.IGNORECASE)
+_OPENS_BLOCK = re.compile(r"(?:if|else|while|dowhile|repeat|foreach)\b")
 _BEFORE_REDIRECTION = re.compile(r"(?:\"[^\"]*\"|[^<>])*+")
 # ngspice runs `text in backquotes`; it comments a card out by putting `*` over its first letter,
 # which would turn `r#...` into a `*#` command; and two XSPICE models start programs.
@@ -58,6 +62,15 @@ log = logging.getLogger(__name__)
 
 def unattended(commands: Iterable[Card], allow_shell: bool) -> Iterator[Card]:
     """The commands that should run, made harmless unless `allow_shell`."""
+    previous = ""
+    for card in _kept(commands, allow_shell):
+        if _OPENS_BLOCK.match(previous) and card.keyword in ("else", "end"):
+            yield Card("echo")  # an empty block crashes ngspice
+        previous = card.keyword
+        yield card
+
+
+def _kept(commands: Iterable[Card], allow_shell: bool) -> Iterator[Card]:
     for card in commands:
         if re.match(r"\w+\s*=", card.text) and card.keyword not in _RUN:
             card = card._replace(text=f"let {card.text}")
@@ -70,6 +83,7 @@ def unattended(commands: Iterable[Card], allow_shell: bool) -> Iterator[Card]:
             card = card._replace(text="run")
         elif verb in ("set", "setcs"):
             card = card._replace(text=_OUR_SETTINGS.sub("", card.text).strip())
+            card = card._replace(text=_DIALECT_OF_INCLUDES.sub(r"\g<0>a", card.text))
             if not card.name:
                 continue
         if allow_shell:
@@ -101,6 +115,11 @@ def refuse_programs(cards: Iterable[Card]) -> None:
     for card in cards:
         if _RUNS_PROGRAMS.search(card.text):
             raise UserError(f"{card.place}: this line could run a program; {_ALLOW}")
+
+
+def set_up(commands: Sequence[Card]) -> Sequence[Card]:
+    """The commands before the first analysis."""
+    return list(takewhile(lambda card: card.keyword not in ANALYSES | {"run"}, commands))
 
 
 def leaves_state(commands: Sequence[Card]) -> bool:

@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 
 import pytest
@@ -49,3 +50,28 @@ def simulate():
             return simulator.simulate_all({name: value} for value in values)
 
     return simulate
+
+
+@pytest.fixture
+def files():
+    """A folder's visible files, by name."""
+    return lambda folder: {p.name: p.read_bytes() for p in folder.glob("[!.]*") if p.is_file()}
+
+
+@pytest.fixture
+def slow_deck(divider):
+    """Takes a few milliseconds a sample, and fails in part for r over 1.5k."""
+    return divider(
+        "tran 1n 1u\nmeas tran top max v(out)\ndc v1 0 1 0.1\nmeas dc at when v(out)=0.4"
+    )
+
+
+@pytest.fixture
+def wait_until():
+    def wait_until(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.005)
+
+    return wait_until

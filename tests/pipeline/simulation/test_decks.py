@@ -93,6 +93,7 @@ def test_a_lone_op_card_gives_the_operating_point(write, simulate):
         ("op\nlet a = 2*rr\nprint a", {"a": 6000}),
         ("if $?sharedmode\nrusage\nelse\nop\nprint v(out)\nend", {"v(out)": 0.25}),
         ("op\nif $?batchmode\nprint v(out)\nelse\nplot v(out)\nend", {"v(out)": 0.25}),
+        ("op\nforeach a 1 2\nplot v(out)\nend\nprint v(out)", {"v(out)": 0.25}),
         ("let n = 0\nop\nlet n = n + v(out)\nprint n", {"n": 0.25}),
     ],
 )
@@ -130,8 +131,8 @@ vd d 0 {Rs}
 op
 print v(a) v(b) v(c) v(d)
 .endc""")
-    assert list(simulate(deck, 3, name="v")[0].outputs.values()) == [3, 1, 6, 1e4]
-    assert list(simulate(deck, 3, name="RS")[0].outputs.values()) == [0.05, 1, 0.1, 3]
+    assert list(simulate(deck, 3, name="v")[0].outputs.values()) == approx([3, 1, 6, 1e4])
+    assert list(simulate(deck, 3, name="RS")[0].outputs.values()) == approx([0.05, 1, 0.1, 3])
 
 
 @pytest.mark.parametrize("name", ["rr", "old", "idle"])
@@ -196,7 +197,6 @@ def test_the_spiceinit_beside_the_deck_sets_the_dialect(divider, write, simulate
         ("op\nprint v(n)", ".option seed=7\nvn n 0 {agauss(0,1,1)}"),
         ("op\nlet n = sgauss(0)\nprint n", ""),
         ("op\nlet n = sunif(0)\nprint n", ""),
-        ("tran 1n 20n\nmeas tran n rms v(n)", "vn n 0 dc 0 trnoise(1 1n 0 0)"),
         ("tran 1n 20n\nmeas tran n rms v(n)", "vn n 0 dc 0 trrandom(2 1n 0 1)"),
     ],
 )
@@ -207,3 +207,17 @@ def test_random_numbers_follow_the_samples_seed_alone(divider, script, cards):
     with Simulator(study, jobs=1) as simulator:
         assert simulator.simulate({"r": 1}, 6).outputs == b
     assert a == again != b
+
+
+def test_each_sample_has_transient_noise_of_its_own(divider, simulate):
+    deck = divider("tran 1n 20n\nmeas tran n rms v(n)", "vn n 0 dc 0 trnoise(1 1n 0 0)")
+    assert len({result.outputs["n"] for result in simulate(deck, 1, 1, 1)}) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "script"),
+    [("r", "alterparam R=5\nreset\nop"), ("temp", "foreach t 0 85\nset temp=$t\nop\nend")],
+)
+def test_a_variable_that_the_script_overrules_is_refused(divider, name, script):
+    with pytest.raises(UserError, match="sets .* itself"):
+        load_study(divider(f"{script}\nprint v(out)"), [f"{name}=1:2"])

@@ -1,0 +1,168 @@
+"""Samples a second beside `ngspice -b`, our overhead, and memory over a long run.
+
+The rival gets every help: each sample's replay deck is written beforehand, with its widths
+solved and its library pruned, and nothing reads its output. Set PDK_ROOT for sky130_ota.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from pipeline.simulation.simulator import Point, Simulator, available_cores
+from pipeline.spice.library import find_library
+from pipeline.study.evaluate import evaluate
+from pipeline.study.load import load_study
+from pipeline.study.study import Study
+from sampling import draw
+
+RC = """* low-pass
+.param r=1k c=1n
+v1 in 0 dc 0 ac 1
+r1 in out {r}
+c1 out 0 {c}
+.control
+ac dec 20 10 100meg
+meas ac f3 when vdb(out)=-3
+.endc
+.end
+"""
+RC_VARY = ["r=1k:100k:log", "c=1n:10n"]
+SAMPLES = {"rc": 2000, "ota": 150, "sky130_ota": 60}
+RIVAL_SAMPLES = 40
+ROUNDS = 3
+
+
+def seconds(work: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def replays(simulator: Simulator, points: Sequence[Point], scratch: Path) -> list[list[Path]]:
+    """For each point, its decks."""
+    found = []
+    for point in points:
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        for name, text in simulator.decks(point).items():
+            (folder / name).write_text(text, encoding="utf-8")
+        found.append(sorted(folder.glob("*.cir")))
+    return found
+
+
+def run_batch(decks: Sequence[Path]) -> None:
+    for deck in decks:
+        subprocess.run(["ngspice", "-b", deck], cwd=deck.parent, capture_output=True, check=True)
+
+
+def time_inside_ngspice(study: Study, points: Sequence[Point], scratch: Path) -> float:
+    """Seconds a sample spent loading, running and freeing decks. Needs a process of its own."""
+    from pipeline.spice.ngspice import Ngspice
+
+    spent = []
+
+    class Timed(Ngspice):
+        def load(self, lines: Sequence[str]) -> list[str]:
+            spent.append(seconds(partial(super().load, lines)))
+            return self.log
+
+        def clear(self) -> None:
+            spent.append(seconds(super().clear))
+
+    os.chdir(scratch)
+    spice = Timed(find_library())
+    for command in (*study.startup, "set num_threads=1"):
+        spice.command(command)
+    for point in points:
+        evaluate(spice, study, point, 1)
+    return sum(spent) / len(points)
+
+
+def compare(name: str, study: Study, scratch: Path) -> None:
+    cores = available_cores()
+    design = draw([variable.range for variable in study.variables.values()], SAMPLES[name], 0)
+    points = [dict(zip(study.variables, row, strict=True)) for row in design.tolist()]
+    rounds = []
+    with Simulator(study, 1) as one, Simulator(study, cores) as many:
+        results = many.simulate_all(points)
+        points = [p for p, result in zip(points, results, strict=True) if not result.failure]
+        decks = replays(one, points[:RIVAL_SAMPLES], scratch)
+        for _ in range(ROUNDS):
+            alone, ours = (
+                len(points) / seconds(partial(pool.simulate_all, points)) for pool in (one, many)
+            )
+            with ThreadPoolExecutor(cores) as threads:
+                rival = len(decks) / seconds(lambda: list(threads.map(run_batch, decks)))
+            with ProcessPoolExecutor(1) as process:
+                inside = process.submit(time_inside_ngspice, study, points, scratch).result()
+            rounds.append((rival, ours, ours / rival, alone, ours / alone, 1 / alone / inside - 1))
+    row = "| {} | {:.0f} | {:.0f} | {:.2f} | {:.0f} | {:.2f} | {:.0%} |"
+    print(row.format(name, *map(statistics.median, zip(*rounds, strict=True))), flush=True)
+
+
+def long_run(arguments: Sequence[str], samples: int, scratch: Path) -> None:
+    """The whole command, watched from outside: speed and memory in each fifth of the run."""
+    out = Path(tempfile.mkdtemp(dir=scratch))
+    command = [sys.executable, "-m", "pipeline.generate", *arguments, f"--out={out}"]
+    start = time.perf_counter()
+    run = psutil.Popen([*command, f"--train={samples}", "--test=0"], stderr=subprocess.DEVNULL)
+    journal = out / "samples.jsonl"
+    while not journal.exists() and run.poll() is None:
+        time.sleep(0.01)
+    print(f"| set-up | {time.perf_counter() - start:.1f} s | | |")
+    done, mark, last = -1, 0, time.perf_counter()
+    with journal.open("rb") as lines:
+        while mark < samples * 0.9 and run.poll() is None:
+            time.sleep(0.02)
+            done += lines.read().count(b"\n")
+            if done - mark >= samples * 0.19:
+                now, workers = time.perf_counter(), run.children(recursive=True)
+                rate, sizes = (done - mark) / (now - last), (megabytes([run]), megabytes(workers))
+                print(f"| {done} | {rate:.0f} | {sizes[0]:.0f} | {sizes[1]:.0f} |", flush=True)
+                mark, last = done, now
+    run.wait()
+    print(f"| in all | {time.perf_counter() - start:.1f} s | | |")
+
+
+def megabytes(processes: Sequence[psutil.Process]) -> float:
+    total = 0
+    for process in processes:
+        try:
+            total += process.memory_info().rss
+        except psutil.NoSuchProcess:
+            continue
+    return total / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="+", choices=SAMPLES)
+    parser.add_argument("--long", type=int, metavar="N", help="watch one run of N samples instead")
+    args = parser.parse_args()
+    if args.long:
+        print("| Samples done | Samples/s | Command, MB | Workers, MB |")
+    else:
+        print("| Study | ngspice -b | Ours | Ratio | One worker | Scaling | Overhead |")
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        (scratch / "rc.cir").write_text(RC)
+        for name in args.studies:
+            study, vary = (str(scratch / "rc.cir"), RC_VARY) if name == "rc" else (name, [])
+            if args.long:
+                long_run([study, *(f"--vary={text}" for text in vary)], args.long, scratch)
+            else:
+                compare(name, load_study(study, vary), scratch)
+
+
+if __name__ == "__main__":
+    main()
