@@ -44,6 +44,17 @@ CASES = {
     "ota-gain": Case(
         "ota", ["fu>=20meg", "pm>=88", "srp>=30meg", "srn<=-30meg", "id1+id2<=700u"], None, "gain"
     ),
+    "miller-power": Case(
+        "miller",
+        ["gain>=86", "fu>=15meg", "pm>=65", "abs(voffset)<=200u", "slew>=12meg"],
+        minimize="power",
+    ),
+    "miller-speed": Case(
+        "miller", ["gain>=84", "pm>=60", "power<=1m", "area<=700p"], maximize="fu"
+    ),
+    "miller-area": Case(
+        "miller", ["gain>=85", "fu>=20meg", "pm>=60", "power<=1.2m"], minimize="area"
+    ),
 }
 
 

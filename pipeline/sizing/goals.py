@@ -20,7 +20,13 @@ class Spec(NamedTuple):
     text: str
     margin: Formula
     strict: bool  # a margin of zero fails
-    subject: Formula  # the side to show
+    high: Formula  # the side that should be the greater
+    low: Formula
+
+    @property
+    def subject(self) -> Formula:
+        """The side to show."""
+        return self.high if self.high.names else self.low
 
     def holds(self, values: Mapping[str, float]) -> bool:
         margin = value_of(self.margin, values)
@@ -98,10 +104,13 @@ def _inequality(left: str, sign: str, right: str, known: Collection[str]) -> Spe
     text = f"{left} {sign} {right}"
     if left.count("(") != left.count(")") or right.count("(") != right.count(")"):
         raise UserError(f"`{text}`: a comparison cannot stand inside brackets")
-    sides = Formula(left, known), Formula(right, known)
     high, low = (left, right) if sign[0] == ">" else (right, left)
     margin = _varying(Formula(f"({high}) - ({low})", known), text)
-    return Spec(text, margin, "=" not in sign, sides[0] if sides[0].names else sides[1])
+    return Spec(text, margin, "=" not in sign, Formula(high, known), Formula(low, known))
+
+
+def positive(name: str) -> Spec:
+    return _inequality(name, ">", "0", [name])
 
 
 def _varying(formula: Formula, text: str) -> Formula:

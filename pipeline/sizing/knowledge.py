@@ -7,13 +7,15 @@ import numpy as np
 
 from caffeine.model import Model
 from pipeline.prediction import evaluate
-from pipeline.sizing.goals import Spec, inequalities
+from pipeline.sizing.goals import Spec, positive
 from pipeline.sizing.space import Space
-from pipeline.sizing.surrogate import Surrogate, Trend, corrected, fitted_kernel
+from pipeline.sizing.surrogate import Surrogate, Trend, corrected, fitted_kernel, keeps_sign
 from pipeline.sizing.trials import Trial
 from pipeline.sizing.validity import margin_surrogate
 
 WORKS = "it works"  # 1 where a design simulates, -1 where it fails with no margin to say why
+# What a row says of an equation's worth: little if it was fitted there, most if it was sought out.
+_EVIDENCE = {"train": 0.01, "test": 1.0, "sizing": 20.0}
 
 
 class Knowledge:
@@ -27,13 +29,13 @@ class Knowledge:
         rows: list[Trial],
     ) -> None:
         self.space, self._equations, self._margins = space, equations, list(margins)
-        self._trials = list(rows)
+        self.trials = list(rows)
         self.surrogates: dict[str, Surrogate] = {}
         self.guards: list[Spec] = []
         self._update()
 
     def add(self, trial: Trial) -> None:
-        self._trials.append(trial)
+        self.trials.append(trial)
         self._update()
 
     def predict(self, X: np.ndarray) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
@@ -44,26 +46,27 @@ class Knowledge:
         return values, doubts
 
     def _update(self) -> None:
-        X = self.space.positions([trial.values for trial in self._trials])
+        X = self.space.positions([trial.values for trial in self.trials])
         for name in self._equations:
-            self._learn_output(name, *_known(X, self._column(name)))
+            self._learn_output(name, X, self._column(name))
         for name in self._margins:
             if ((values := self._column(name)) <= 0).any():  # or nothing says where it fails
-                passed = X[[name in trial.passed for trial in self._trials]]
+                passed = X[[name in trial.passed for trial in self.trials]]
                 self.surrogates[name] = margin_surrogate(*_known(X, values), passed)
-        self._learn_failures(*_known(X, np.array([*map(self._works, self._trials)])))
+        self._learn_failures(*_known(X, np.array([*map(self._works, self.trials)])))
         guarded = [name for name in self.surrogates if name not in self._equations]
-        self.guards = [inequalities(f"{name} > 0", [name])[0] for name in guarded]
+        self.guards = [*map(positive, guarded)]
 
     def _column(self, name: str) -> np.ndarray:
-        return np.array([trial.values.get(name, math.nan) for trial in self._trials])
+        return np.array([trial.values.get(name, math.nan) for trial in self.trials])
 
     def _learn_output(self, name: str, X: np.ndarray, y: np.ndarray) -> None:
-        keeps_sign = bool((y > 0).all() or (y < 0).all())
-        if name not in self.surrogates or (self.surrogates[name].sign and not keeps_sign):
+        evidence = np.array([_EVIDENCE[trial.source] for trial in self.trials])[np.isfinite(y)]
+        X, y = _known(X, y)
+        if name not in self.surrogates or (self.surrogates[name].sign and not keeps_sign(y)):
             equation = as_trend(self._equations[name], self.space)
-            self.surrogates[name] = corrected(equation, X, y, keeps_sign)
-        self.surrogates[name].learn(X, y)
+            self.surrogates[name] = corrected(equation, X, y)
+        self.surrogates[name].learn(X, y, evidence)
 
     def _works(self, trial: Trial) -> float:
         if not trial.fault and all(name in trial.values for name in self._equations):
@@ -74,9 +77,9 @@ class Knowledge:
         if (works < 0).any():
             usual = works.mean()
             if WORKS not in self.surrogates:
-                kernel = fitted_kernel(X, works - usual)
+                kernel = fitted_kernel(X, works)[1]
                 self.surrogates[WORKS] = Surrogate(lambda X: np.full(len(X), usual), kernel)
-            self.surrogates[WORKS].learn(X, works, variance=1e-12)
+            self.surrogates[WORKS].learn(X, works)
 
 
 def as_trend(model: Model, space: Space) -> Trend:

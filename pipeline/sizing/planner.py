@@ -27,7 +27,10 @@ class Plan(NamedTuple):
 
 
 class Planner:
-    """Each spec is to hold with `caution` standard deviations to spare."""
+    """Each spec is to hold with `caution` standard deviations to spare.
+
+    Below zero it is hope: the specs and the objective all get the benefit of the doubt.
+    """
 
     def __init__(
         self,
@@ -65,6 +68,8 @@ class Planner:
         cost = np.zeros(len(X))
         if self._with_objective:
             cost += self._yardstick.cost(values)
+            if self._caution < 0:
+                cost += self._caution * _doubt(self._yardstick.cost, values, doubts)
         rooms = []
         for spec in self._specs:
             room = functools.partial(self._yardstick.room, spec)

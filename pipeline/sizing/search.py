@@ -13,6 +13,8 @@ from pipeline.sizing.trials import Trial
 from pipeline.sizing.yardstick import Yardstick
 
 SETTLED = 1e-3  # a gain in cost that is not worth a simulation
+WORTH_A_GAMBLE = 0.05  # a gain that is worth one even if only the doubts promise it
+CLOSING = 3  # the last simulations, which play safe
 MOST_CAUTION = 3.0  # standard deviations
 SMALLEST_REACH = 0.02  # of each range
 _SCATTERED = 300
@@ -33,6 +35,7 @@ class Search:
         self._best_row = min(rows, key=yardstick.rank)
         self._reach, self._caution = 1.0, 0.0
         self.steps: list[Step] = []
+        self.conflict: list[Spec] = []  # once it has ended without meeting the specs
 
     @property
     def best(self) -> Step:
@@ -42,13 +45,16 @@ class Search:
         for left in range(budget, 0, -1):
             point = self._next_point(left)
             if point is None:
-                return
+                break
             values = self._knowledge.predict(self._space.positions([point]))[0]
             step = Step(simulate(point), {name: float(v[0]) for name, v in values.items()})
             self.steps.append(step)
             yield step
             self._knowledge.add(step.trial)
+            self._yardstick.add(step.trial)
             self._adapt(step.trial)
+        if not self._yardstick.meets(self.best.trial):
+            self.conflict = self._least_conflict()
 
     def _next_point(self, left: int) -> dict[str, float] | None:
         """None once nothing is left to gain. A dataset's row counts only if simulated again."""
@@ -61,34 +67,36 @@ class Search:
         if is_met and not self._yardstick.goals.objective:
             return None
         caution = self._caution if self._yardstick.goals.objective else 1.0
-        for plan in self._plans(max(caution, 1.0) if left <= 3 else caution):
+        for plan, least_gain in self._plans(max(caution, 1.0) if left <= CLOSING else caution):
             point = self._space.point(plan.position)
-            if self._is_new(point) and self._is_worth_trying(plan):
+            if self._is_new(point) and self._is_worth_trying(plan, least_gain):
                 return point
         return fallback
 
-    def _plans(self, caution: float) -> Iterator[Plan]:
-        """From the safest to the boldest."""
+    def _plans(self, caution: float) -> Iterator[tuple[Plan, float]]:
+        """From the safest to the boldest, each with the gain that would justify it."""
         specs, centre = self._yardstick.goals.specs, self._position(self._centre)
-        for spare, reach in dict.fromkeys([(caution, self._reach), (0, self._reach), (0, 1)]):
+        attitudes = [(caution, self._reach), (0, self._reach), (0, 1), (-1, 1)]
+        for spare, reach in dict.fromkeys(attitudes):
             planner = Planner(self._knowledge, self._yardstick, specs, spare)
             low, high = np.maximum(centre - reach, 0), np.minimum(centre + reach, 1)
             others = 4 if not self.steps else 1 if reach == 1 else 0
-            yield planner.best([centre, *self._scattered(planner, others)], low, high)
+            plan = planner.best([centre, *self._scattered(planner, others)], low, high)
+            yield plan, SETTLED if spare >= 0 else WORTH_A_GAMBLE
 
     def _scattered(self, planner: Planner, count: int) -> list[np.ndarray]:
         if not count:
             return []
         return planner.promising(self._rng.random((_SCATTERED, len(self._space.names))), count)
 
-    def _is_worth_trying(self, plan: Plan) -> bool:
+    def _is_worth_trying(self, plan: Plan, least_gain: float) -> bool:
         if not self.steps:
             return True
         best = self.best.trial
         if self._yardstick.meets(best):
-            return plan.merit < self._yardstick.merit(best) - SETTLED
-        shortfall = self._yardstick.shortfall(best)
-        return not self._yardstick.is_complete(best) or _missed(plan) < shortfall * (1 - SETTLED)
+            return plan.merit < self._yardstick.merit(best) - least_gain
+        nearer = self._yardstick.shortfall(best) * (1 - least_gain)
+        return not self._yardstick.is_complete(best) or _missed(plan) <= nearer
 
     def _adapt(self, trial: Trial) -> None:
         if self._yardstick.meets(trial):
@@ -99,9 +107,9 @@ class Search:
         if self._yardstick.merit(trial) < self._yardstick.merit(self._centre):
             self._centre, self._reach = trial, min(max(self._reach, 2 * moved), 1)
         else:
-            self._reach = max(0.7 * self._reach, SMALLEST_REACH)
+            self._reach = max(0.7 * min(self._reach, moved), SMALLEST_REACH)
 
-    def conflict(self) -> list[Spec]:
+    def _least_conflict(self) -> list[Spec]:
         """Specs that the surrogates cannot meet together, but can with any one left out."""
         specs = list(self._yardstick.goals.specs)
         if self._can_meet(specs):

@@ -11,6 +11,7 @@ from caffeine.model import Model
 from pipeline.dataset import Dataset, read_dataset
 from pipeline.errors import UserError
 from pipeline.saved_models import MODELS_FILE, SavedModels, read_models
+from pipeline.simulation.generation import MAX_TIMEOUT
 from pipeline.simulation.journal import JOURNAL_FILE, in_order, read_journal
 from pipeline.simulation.simulator import Simulator
 from pipeline.size import DEFAULT_SIMULATIONS
@@ -46,6 +47,8 @@ def size_design(
     """After Ctrl-C, the best design so far is written and returned, marked as interrupted."""
     if not 1 <= simulations <= MAX_SIMULATIONS:
         raise UserError(f"--simulations must be from 1 to {MAX_SIMULATIONS:,}")
+    if timeout is not None and not 0 < timeout <= MAX_TIMEOUT:
+        raise UserError(f"the timeout must be above 0 and at most {MAX_TIMEOUT:,.0f} seconds")
     dataset = read_dataset(folder)
     outputs = [output.name for output in dataset.outputs]
     goals = read_goals(require, minimize, maximize, [i.name for i in dataset.inputs] + outputs)
@@ -75,7 +78,10 @@ def _dataset_rows(folder: Path, probe: Probe, needed: list[str]) -> list[Trial]:
     plan, samples = read_journal(folder)
     if plan is None or not samples or plan.digest != probe.study.digest:
         raise UserError(f"{folder / JOURNAL_FILE} is missing or of another study; generate again")
-    rows = [probe.recorded(sample.point, sample.result) for sample in in_order(samples.values())]
+    rows = [
+        probe.recorded(sample.point, sample.result)._replace(source=sample.part)
+        for sample in in_order(samples.values())
+    ]
     for name in needed:
         if sum(name.lower() in row.values for row in rows) < FEWEST_ROWS:
             raise UserError(f"{folder} has too few values of {name} to size with; see failures.csv")
@@ -173,7 +179,7 @@ def _result(
         ],
         goal=objective.text if objective else None,
         objective=_finite(value_of(objective.formula, trial.values)) if objective else None,
-        conflict=[] if met or interrupted else [spec.text for spec in search.conflict()],
+        conflict=[spec.text for spec in search.conflict],
         faults=[trial.fault] * bool(trial.fault) + [f"{n}: {why}" for n, why in trial.gaps.items()],
         simulations=len(search.steps),
         interrupted=interrupted,

@@ -9,15 +9,19 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky, lapack
 
-from pipeline.baselines.gaussian_process import GaussianProcess, _matern, negative_log_likelihood
+from pipeline.baselines.gaussian_process import (
+    LIKELIHOOD_ROWS,
+    GaussianProcess,
+    _matern,
+    negative_log_likelihood,
+)
 
 Trend = Callable[[np.ndarray], np.ndarray]  # from positions in the unit cube, a row each
 
 DETAIL_LENGTH = 0.25  # of the cube's diagonal
-LEAST_DETAIL = 1e-4  # of the variance
-FITTING_ROWS = 256
+LEAST_DETAIL = 1e-8  # of the variance
 _JITTER = 1e-6  # of the detail's variance
 
 
@@ -32,25 +36,42 @@ class Kernel(NamedTuple):
 
 
 class Surrogate:
-    """With a `sign`, the trend and the correction are of log(sign * y)."""
+    """`trust` times the trend, plus a correction. With a `sign`, both are of log(sign * y)."""
 
     def __init__(self, trend: Trend, kernel: Kernel, sign: float = 0) -> None:
         self.trend, self.kernel, self.sign = trend, kernel, sign
+        self.trust = 1.0
 
-    def learn(self, X: np.ndarray, y: np.ndarray, variance: float | None = None) -> "Surrogate":
-        """Pass through these rows. By default the variance is the likeliest for them."""
-        self._X = X
-        jitter = (_JITTER * self.kernel.detail + 1e-11) * np.eye(len(X))
+    def learn(
+        self, X: np.ndarray, y: np.ndarray, evidence: np.ndarray | None = None, variance: float = 0
+    ) -> "Surrogate":
+        """Pass through these rows. By default the variance is the likeliest for them.
+
+        With `evidence`, a weight a row, the trend is trusted as far as it helps to predict each
+        row from the others.
+        """
+        jitter = (_JITTER * self.kernel.detail + 1e-10) * np.eye(len(X))
         factor = cholesky(self.kernel(X, X) + jitter, lower=True)
-        self._whiten = solve_triangular(factor, np.eye(len(X)), lower=True).T
-        self._white = (_warped(y, self.sign) - self.trend(X)) @ self._whiten
+        self._X, self._whiten = X, lapack.dtrtri(factor, lower=True)[0].T
+        target, trend = _warped(y, self.sign), self.trend(X)
+        if evidence is not None:
+            self.trust = self._best_trust(target - target.mean(), trend - trend.mean(), evidence)
+        residuals = target - self.trust * trend
+        self._offset = residuals.mean() if evidence is not None else 0
+        self._white = (residuals - self._offset) @ self._whiten
         self._variance = variance or float(np.mean(self._white**2))
         return self
+
+    def _best_trust(self, target: np.ndarray, trend: np.ndarray, evidence: np.ndarray) -> float:
+        """Leave-one-out errors are K^-1 v / diag(K^-1), linear in v, so this is least squares."""
+        weights = np.sqrt(evidence / np.sum(self._whiten**2, axis=1))
+        misses, hints = (weights * (self._whiten @ (v @ self._whiten)) for v in (target, trend))
+        return float(np.clip(misses @ hints / (hints @ hints or 1), 0, 1))
 
     def predict(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values, and their standard deviations."""
         shared = self.kernel(X, self._X) @ self._whiten
-        mean = self.trend(X) + shared @ self._white
+        mean = self._offset + self.trust * self.trend(X) + shared @ self._white
         left = 1 + self.kernel.detail - np.sum(shared**2, axis=1)
         doubt = np.sqrt(self._variance * np.maximum(left, 0))
         if not self.sign:
@@ -59,41 +80,38 @@ class Surrogate:
         return self.sign * size, size * doubt
 
 
-def corrected(equation: Trend, X: np.ndarray, y: np.ndarray, keeps_sign: bool) -> Surrogate:
-    """The likelier of an additive correction and, if y keeps its sign, a multiplicative one."""
-    signs = [0.0, float(np.sign(y[0]))] if keeps_sign else [0.0]
-    fits = [_fit(equation, X[:FITTING_ROWS], y[:FITTING_ROWS], sign) for sign in signs]
-    return min(fits, key=lambda fit: fit[0])[1]
+def corrected(equation: Trend, X: np.ndarray, y: np.ndarray) -> Surrogate:
+    """The likelier of an additive correction and, if y keeps its sign, a multiplicative one.
 
-
-def _fit(equation: Trend, X: np.ndarray, y: np.ndarray, sign: float) -> tuple[float, Surrogate]:
-    """A surrogate yet to learn, after its negative log likelihood."""
+    The kernel is fitted to the output itself: an equation's residuals on its own training rows
+    look like noise, and would teach nothing about where it errs.
+    """
+    signs = [0.0, float(np.sign(y[0]))] if keeps_sign(y) else [0.0]
+    fits = [(*fitted_kernel(X, y, sign), sign) for sign in signs]
+    _, kernel, sign = min(fits, key=lambda fit: fit[0])
     target = _warped(y, sign)
-    width = np.ptp(target)
-    low, high = target.min() - width, target.max() + width
+    low, high = target.min() - np.ptp(target) / 2, target.max() + np.ptp(target) / 2
 
-    def guess(X: np.ndarray) -> np.ndarray:  # an equation may run wild in a corner
+    def trend(X: np.ndarray) -> np.ndarray:  # an equation may run wild in a corner
         return np.clip(np.nan_to_num(_warped(equation(X), sign), nan=target.mean()), low, high)
 
-    # The slope is about 1, unless the equation is of other data; then it counts for little.
-    centre = guess(X).mean()
-    (slope,) = np.linalg.lstsq((guess(X) - centre)[:, None], target - target.mean())[0]
-
-    def trend(X: np.ndarray) -> np.ndarray:
-        return target.mean() + slope * (guess(X) - centre)
-
-    residuals = target - trend(X)
-    spread = residuals.std() or 1.0
-    kernel = fitted_kernel(X, residuals / spread)
-    logs = np.log([*kernel.lengths, kernel.detail])
-    surprise = negative_log_likelihood(logs, X, residuals / spread)[0] + len(y) * np.log(spread)
-    return surprise + abs(sign) * target.sum(), Surrogate(trend, kernel, sign)
+    return Surrogate(trend, kernel, sign)
 
 
-def fitted_kernel(X: np.ndarray, y: np.ndarray) -> Kernel:
+def keeps_sign(y: np.ndarray) -> bool:
+    return bool((y > 0).all() or (y < 0).all())
+
+
+def fitted_kernel(X: np.ndarray, y: np.ndarray, sign: float = 0) -> tuple[float, Kernel]:
+    """The negative log likelihood of y, and the kernel that makes it least."""
     unit = np.sqrt(12)  # gives the cube's coordinates unit variance
-    process = GaussianProcess().fit(unit * X[:FITTING_ROWS], y[:FITTING_ROWS])
-    return Kernel(process.lengths / unit, max(float(process.noise), LEAST_DETAIL))
+    X, target = X[:LIKELIHOOD_ROWS], _warped(y[:LIKELIHOOD_ROWS], sign)
+    spread = target.std() or 1.0
+    scaled = (target - target.mean()) / spread
+    process = GaussianProcess().fit(unit * X, scaled)
+    kernel = Kernel(process.lengths / unit, max(float(process.noise), LEAST_DETAIL))
+    surprise = negative_log_likelihood(np.log([*kernel.lengths, kernel.detail]), X, scaled)[0]
+    return surprise + len(X) * np.log(spread) + abs(sign) * target.sum(), kernel
 
 
 def _warped(y: np.ndarray, sign: float) -> np.ndarray:

@@ -20,6 +20,7 @@ class Trial(NamedTuple):
     passed: frozenset[str]  # the margins that are known to be positive
     fault: str  # why the design is not valid; empty if it is
     gaps: dict[str, str]  # why an output is missing
+    source: str = "sizing"  # or the dataset's "train" or "test"
 
 
 class Probe:
