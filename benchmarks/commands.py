@@ -1,4 +1,4 @@
-"""Time `run`, `model`, `predict` and `export` from the command line, and the report and the baselines.
+"""Time the modelling commands, the report and the baselines.
 
 Run it once beforehand, or any `model`, so that the search is compiled.
 """

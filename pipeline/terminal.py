@@ -45,6 +45,8 @@ def print_results(results: modelling.Results) -> None:
 def _print_target(target: Target) -> None:
     print(f"{target.name} [{target.unit}]" if target.unit else target.name)
     labels = {target.short: "short", target.best: "most accurate"}
+    if target.short == target.best:
+        labels = {target.best: "short and most accurate"}
     for number, label in labels.items():
         equation = target.equation(number)
         size = count(equation.model.size, "node")

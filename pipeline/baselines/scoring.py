@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from joblib import Parallel, delayed, effective_n_jobs
-from threadpoolctl import threadpool_limits
 
 from pipeline.baselines.methods import METHODS
 from pipeline.baselines.tuning import Baseline, fit_baseline
@@ -48,9 +47,8 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
 
 
 def _score(target: str, method: str, train: Rows, test: Rows, span: float, seed: int) -> Score:
-    with threadpool_limits(1):
-        baseline = fit_baseline(method, train.X, train.y, seed)
-        typical, worst = errors(test.y, baseline.predict(test.X), span)
+    baseline = fit_baseline(method, train.X, train.y, seed)
+    typical, worst = errors(test.y, baseline.predict(test.X), span)
     return Score(
         target,
         method,

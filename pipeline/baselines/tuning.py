@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pipeline.baselines.methods import METHODS, Method
 
@@ -82,7 +83,8 @@ def fit_baseline(name: str, X: Any, y: Any, seed: int = 0) -> Baseline:
     method, start = METHODS[name], time.process_time()
     rows = np.random.default_rng(seed).permutation(len(y))[: method.max_rows]
     X, y = np.asarray(X, dtype=float)[rows], np.asarray(y, dtype=float)[rows]
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+    # On matrices this small, BLAS threads only get in each other's way.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         columns = _telling_inputs(X, y, method.max_inputs, seed)
         X = X[:, columns]
         choices = _useful_choices(method, X, y)

@@ -9,14 +9,17 @@ from caffeine.model import Model
 from caffeine.printing import number_text
 from pipeline.exports.notation import Notation, Signed
 
-WIDEST_TERM = 16  # names, constants and functions; a line breaks only between terms
+_LINE = 100  # characters, roughly; a line breaks only between terms
+_NUMBER = 8  # characters of a constant and the signs around it
 
 
 class Typeset(Notation):
     @classmethod
     def lines(cls, target: str, model: Model) -> list[tuple[str, list[Signed]]]:
         """The name and the terms of the equation, then of each long sum taken out of it."""
-        parts = split_into_parts(model.expression, len(model.inputs))
+        longest = max(map(len, model.used_inputs), default=0)
+        most = 2 * _LINE // (_NUMBER + longest)
+        parts = split_into_parts(model.expression, len(model.inputs), most)
         letter = _part_letter([*model.inputs, target])
         names = [cls.subscript(letter, number) for number in range(1, len(parts))]
         notation = cls([*map(cls.symbol, model.inputs), *names])
@@ -68,16 +71,19 @@ def _part_letter(names: Sequence[str]) -> str:
     return next((letter for letter in "uwzqhk" if letter not in taken), "U")
 
 
-def split_into_parts(expression: Sum, inputs: int) -> list[Sum]:
-    """The expression, then the long sums taken out of it, which stand as further inputs."""
+def split_into_parts(expression: Sum, inputs: int, most: int) -> list[Sum]:
+    """The expression, then the long sums taken out of it, which stand as further inputs.
+
+    No term is left more than `most` names, constants and functions wide, if that can be helped.
+    """
     parts = [expression]
     for index, part in enumerate(parts):  # grows as sums are taken out
-        parts[index] = Sum(tuple(_narrowed(term, parts, inputs) for term in part.terms))
+        parts[index] = Sum(tuple(_narrowed(term, parts, inputs, most) for term in part.terms))
     return parts
 
 
-def _narrowed(term: Term, parts: list[Sum], inputs: int) -> Term:
-    while _width(term) > WIDEST_TERM:
+def _narrowed(term: Term, parts: list[Sum], inputs: int, most: int) -> Term:
+    while _width(term) > most:
         sums = [inner for factor in term.factors for inner in _sums(factor)]
         widest = max(sums, key=_width, default=Sum(()))
         if _width(widest) <= 2:

@@ -53,10 +53,10 @@ def _check_size(size: int) -> None:
         raise UserError(f"is larger than the limit of {MAX_BYTES >> 30} GB")
 
 
-def _check_width(rows: list[Row]) -> list[Row]:
-    if any(len(row.cells) > MAX_COLUMNS for row in rows):
+def _check_width(row: Row) -> Row:
+    if len(row.cells) > MAX_COLUMNS:
         raise UserError(f"has more than the limit of {MAX_COLUMNS:,} columns")
-    return rows
+    return row
 
 
 def _open_text(lines: list[str]) -> Source:
@@ -90,7 +90,7 @@ def _try_delimiter(lines: list[str], delimiter: str | None) -> Source | None:
 
 
 def _find_table(rows: Iterator[Row]) -> Source | None:
-    head = _check_width(list(islice(rows, SAMPLE_ROWS)))
+    head = list(map(_check_width, islice(rows, SAMPLE_ROWS)))
     layout = find_layout(head)
     if layout is None:
         return None
@@ -114,6 +114,7 @@ def _delimited_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
 
 
 def _aligned_rows(lines: list[str]) -> Iterator[Row]:
+    _check_width(Row(0, max(map(str.split, lines[:SAMPLE_ROWS]), key=len)))
     split = AlignedSplitter([line.expandtabs() for line in lines[:SAMPLE_ROWS]])
     for number, line in enumerate(lines, 1):
         if not _DECORATION.fullmatch(line):
@@ -154,7 +155,7 @@ def _sheet_rows(sheet: Any) -> list[Row]:
     sheet.reset_dimensions()  # some writers record a wrong size
     rows = [[_cell_text(value) for value in values] for values in sheet.values]
     width = max((i + 1 for cells in rows for i, cell in enumerate(cells) if cell), default=0)
-    _check_width([Row(0, [""] * width)])
+    _check_width(Row(0, [""] * width))
     return [
         Row(number, cells[:width] + [""] * (width - len(cells)))
         for number, cells in enumerate(rows, 1)

@@ -166,7 +166,7 @@ def test_latex_writes_fractions_roots_and_powers_of_ten():
 
 def test_the_parts_of_a_long_equation_add_up_to_it():
     form, columns = every_form()["long"], {0: 1.3, 2: 0.4}
-    parts = split_into_parts(form, 4)
+    parts = split_into_parts(form, 4, 16)
     assert len(parts) > 1
     for number in reversed(range(1, len(parts))):
         columns[3 + number] = evaluate(parts[number], columns)

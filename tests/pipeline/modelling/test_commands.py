@@ -294,6 +294,22 @@ def test_names_print_in_any_locale(folder, tmp_path, monkeypatch):
     assert "fµ".encode() in sys.stdout.buffer.getvalue()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+@pytest.mark.parametrize("kind", ["large table", "wide table", "large models", "deep models"])
+def test_refusals_fit_in_little_memory_and_time(folder, tmp_path, kind):
+    path = tmp_path / "input"
+    with path.open("w") as file:
+        if kind.startswith("large"):
+            file.truncate(2**32)
+        else:
+            file.write(("1," * 200_000 + "\n") * 150 if kind == "wide table" else "[" * 10**7)
+    files = [folder, path] if kind.endswith("table") else [path, folder / "sweep.csv"]
+    capped = 'ulimit -v 600000 -t 10; OPENBLAS_NUM_THREADS=1 exec "$@"'
+    command = ["bash", "-c", capped, "-", sys.executable, "-m", "pipeline.predict", *files]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert run.stderr.startswith("error: ") and run.stderr.count("\n") == 1
+
+
 def test_a_models_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "m.json").open("wb") as file:
         file.truncate(saved_models.MAX_BYTES + 1)
