@@ -1,0 +1,68 @@
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.stats import qmc
+
+from sampling import DESIGNS, Range, draw, draw_apart
+
+UNIT = [Range(0, 1)] * 13
+MIXED = [Range(-1, 1), Range(1e-15, 1e-9, "log"), Range(-100, -1, "log"), Range(1, 3, "integer")]
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_design_follows_its_seed_and_stays_in_range(design):
+    points = draw(MIXED, 27, 4, design)
+    assert np.array_equal(points, draw(MIXED, 27, 4, design))
+    assert not np.array_equal(points, draw(MIXED, 27, 5, design))
+    assert (points >= [span.low for span in MIXED]).all()
+    assert (points <= [span.high for span in MIXED]).all()
+
+
+@pytest.mark.parametrize("design", ["lhs", "optimised-lhs"])
+def test_a_hypercube_has_one_point_in_each_slice_of_each_scale(design):
+    linear, log, negative, whole = draw(MIXED, 30, 0, design).T
+    for share in ((linear + 1) / 2, (np.log10(log) + 15) / 6, np.log10(-negative) / 2):
+        assert sorted((share * 30).astype(int)) == list(range(30))
+    assert Counter(whole) == {1: 10, 2: 10, 3: 10}
+
+
+@pytest.mark.parametrize("design", ["optimised-lhs", "sobol"])
+def test_the_other_designs_fill_space_more_evenly(design):
+    plain, even = (qmc.discrepancy(draw(UNIT[:4], 64, 0, name)) for name in ("lhs", design))
+    assert even < plain
+
+
+@pytest.mark.parametrize("rows", [27, 243])
+def test_an_orthogonal_array_has_each_pair_of_levels_equally_often(rows):
+    points = draw(UNIT, rows, 1, "orthogonal")
+    assert len(np.unique(points, axis=0)) == rows
+    for a, b in itertools.combinations(points.T, 2):
+        assert list(Counter(zip(a, b, strict=True)).values()) == [rows // 9] * 9
+
+
+def test_an_impossible_array_names_the_possible_sizes():
+    with pytest.raises(ValueError, match="27, 81, 243"):
+        draw(UNIT, 100, 0, "orthogonal")
+
+
+def test_streams_of_one_seed_are_independent():
+    train, test = (draw(UNIT, 243, [0, stream]) for stream in (0, 1))
+    assert not set(train.ravel()) & set(test.ravel())
+    assert abs(np.corrcoef(train.ravel(), test.ravel())[0, 1]) < 0.06
+
+
+def test_integer_rows_avoid_those_taken():
+    grid = [Range(1, 6, "integer")] * 2
+    train = draw(grid, 20, 0)
+    test = draw_apart(grid, 20, [1], "lhs", train)
+    assert not set(map(tuple, train)) & set(map(tuple, test))
+
+
+@pytest.mark.parametrize(
+    "ends", [(1, 1), (2, 1), (0, np.inf), (np.nan, 1), (0, 1, "log"), (0.5, 3, "integer")]
+)
+def test_a_senseless_range_is_refused(ends):
+    with pytest.raises(ValueError):
+        Range(*ends)
