@@ -1,7 +1,8 @@
 """Samples a second beside `ngspice -b`, our overhead, and memory over a long run.
 
 The rival gets every help: each sample's replay deck is written beforehand, with its widths
-solved and its library pruned, and nothing reads its output. Set PDK_ROOT for sky130_ota.
+solved and its library pruned, and nothing reads its output. It runs with ngspice's default
+threads ("plain") and with one thread ("tuned"). Set PDK_ROOT for sky130_ota.
 """
 
 import argparse
@@ -40,6 +41,7 @@ meas ac f3 when vdb(out)=-3
 RC_VARY = ["r=1k:100k:log", "c=1n:10n"]
 SAMPLES = {"rc": 2000, "ota": 150, "sky130_ota": 60}
 RIVAL_SAMPLES = 40
+PLAIN_SAMPLES = 8
 ROUNDS = 3
 
 
@@ -60,9 +62,20 @@ def replays(simulator: Simulator, points: Sequence[Point], scratch: Path) -> lis
     return found
 
 
+def with_default_threads(deck: Path) -> Path:
+    plain = deck.with_suffix(".plain")
+    plain.write_text(deck.read_text().replace("set num_threads=1\n", ""))
+    return plain
+
+
 def run_batch(decks: Sequence[Path]) -> None:
     for deck in decks:
         subprocess.run(["ngspice", "-b", deck], cwd=deck.parent, capture_output=True, check=True)
+
+
+def batch_rate(samples: Sequence[Sequence[Path]]) -> float:
+    with ThreadPoolExecutor(available_cores()) as threads:
+        return len(samples) / seconds(lambda: list(threads.map(run_batch, samples)))
 
 
 def time_inside_ngspice(study: Study, points: Sequence[Point], scratch: Path) -> float:
@@ -97,16 +110,17 @@ def compare(name: str, study: Study, scratch: Path) -> None:
         results = many.simulate_all(points)
         points = [p for p, result in zip(points, results, strict=True) if not result.failure]
         decks = replays(one, points[:RIVAL_SAMPLES], scratch)
+        defaults = [list(map(with_default_threads, own)) for own in decks[:PLAIN_SAMPLES]]
         for _ in range(ROUNDS):
             alone, ours = (
                 len(points) / seconds(partial(pool.simulate_all, points)) for pool in (one, many)
             )
-            with ThreadPoolExecutor(cores) as threads:
-                rival = len(decks) / seconds(lambda: list(threads.map(run_batch, decks)))
+            plain, tuned = batch_rate(defaults), batch_rate(decks)
             with ProcessPoolExecutor(1) as process:
                 inside = process.submit(time_inside_ngspice, study, points, scratch).result()
-            rounds.append((rival, ours, ours / rival, alone, ours / alone, 1 / alone / inside - 1))
-    row = "| {} | {:.0f} | {:.0f} | {:.2f} | {:.0f} | {:.2f} | {:.0%} |"
+            ratios = ours / plain, ours / tuned, ours / alone, 1 / alone / inside - 1
+            rounds.append((ours, plain, tuned, *ratios))
+    row = "| {} | {:.0f} | {:.1f} | {:.0f} | {:.1f} | {:.2f} | {:.2f} | {:.0%} |"
     print(row.format(name, *map(statistics.median, zip(*rounds, strict=True))), flush=True)
 
 
@@ -152,7 +166,7 @@ def main() -> None:
     if args.long:
         print("| Samples done | Samples/s | Command, MB | Workers, MB |")
     else:
-        print("| Study | ngspice -b | Ours | Ratio | One worker | Scaling | Overhead |")
+        print("| Study | Ours | Plain | Tuned | Over plain | Over tuned | Scaling | Overhead |")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         (scratch / "rc.cir").write_text(RC)

@@ -85,29 +85,27 @@ class _Reader:
         return self._expand(cards, [(self.deck.resolve(), "")])
 
     def _expand(self, cards: list[Card], trail: list[tuple[Path, str]]) -> Iterator[Card]:
-        in_section = False
+        section = None  # one that is defined here, not called
         for card in cards:
-            if not card.text.startswith("."):
-                if not in_section:
-                    yield card
-            elif card.keyword.startswith(".endl"):
-                in_section = False
-            elif in_section:
+            keyword = card.keyword if card.text.startswith(".") else ""
+            if keyword.startswith(".endl"):
+                section = None
+            elif section:
                 continue
-            elif card.keyword.startswith((".inc", ".lib")):
-                in_section = self._opens_section(card)
-                if not in_section:
-                    yield from self._include(card, trail)
-            else:
+            elif not keyword.startswith((".inc", ".lib")):
                 yield card
+            elif self._opens_section(card):
+                section = card
+            else:
+                yield from self._include(card, trail)
+        if section:
+            raise UserError(f"{section.place}: {section.name} is no file, and has no .endl")
 
     def _opens_section(self, card: Card) -> bool:
         words = _arguments(card)
         if card.keyword.startswith(".inc") or self.whole_libraries or len(words) != 1:
             return False
-        return not any(path.is_file() for path in self._places(card, words[0])) and (
-            "." not in words[0]
-        )
+        return "." not in words[0] and not any(map(os.path.isfile, self._places(card, words[0])))
 
     def _include(self, card: Card, trail: list[tuple[Path, str]]) -> Iterator[Card]:
         words = _arguments(card)
@@ -138,9 +136,8 @@ class _Reader:
                 raise UserError(f"{card.place}: the deck has more than {limit:,} {what}")
 
     def _find(self, card: Card, name: str) -> Path:
-        for path in self._places(card, name):
-            if path.is_file():
-                return path
+        for path in filter(os.path.isfile, self._places(card, name)):
+            return path
         if unset := re.search(r"\$\{?(\w+)", os.path.expandvars(name)):
             raise UserError(f"{card.place}: set the environment variable {unset[1]} to find {name}")
         raise UserError(f"{card.place}: cannot find {os.path.expandvars(name)}")

@@ -68,6 +68,8 @@ class Deck:
         for card in script.set_up(commands):
             if (match := _SETS_PARAMETER.match(card.text)) and match[1].lower() in names:
                 raise _overruled(card, match[1])
+        for name in sorted(places.keys() & names):
+            _refuse_override(circuit, name, places[name])
         slots = [(i, name) for name in names for i in _settable(name, places.get(name, {}))]
         if TEMPERATURE in names and TEMPERATURE not in places:
             slots += [(i, TEMPERATURE) for i, c in enumerate(circuit) if c.keyword == ".temp"]
@@ -92,7 +94,7 @@ def _without_temperature(commands: Sequence[Card]) -> Iterator[Card]:
 
 
 def _overruled(card: Card, name: str) -> UserError:
-    return UserError(f"{card.place}: the script sets {name} itself, so varying it has no effect")
+    return UserError(f"{card.place}: this line sets {name} itself, so varying it has no effect")
 
 
 def whole_deck(netlist: Sequence[str], commands: Iterable[str]) -> list[str]:
@@ -110,6 +112,16 @@ def _parameter_places(circuit: Sequence[Card]) -> dict[str, dict[str, list[int]]
                 places.setdefault(name, {}).setdefault(scope, []).append(index)
             index += 1
     return places
+
+
+def _refuse_override(circuit: Sequence[Card], name: str, scopes: Collection[str]) -> None:
+    """A subcircuit's own parameter cannot vary if an instance gives it a value."""
+    if "" in scopes:
+        return
+    sets_it = re.compile(rf"x.*\s{re.escape(name)}\s*=", re.I)
+    for card in circuit:
+        if sets_it.match(card.text) and set(scopes) & set(card.text.lower().split()):
+            raise _overruled(card, name)
 
 
 def _settable(name: str, scopes: Mapping[str, list[int]]) -> list[int]:

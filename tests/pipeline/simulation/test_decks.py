@@ -221,3 +221,10 @@ def test_each_sample_has_transient_noise_of_its_own(divider, simulate):
 def test_a_variable_that_the_script_overrules_is_refused(divider, name, script):
     with pytest.raises(UserError, match="sets .* itself"):
         load_study(divider(f"{script}\nprint v(out)"), [f"{name}=1:2"])
+
+
+def test_a_subcircuits_own_parameter_varies_unless_an_instance_sets_it(divider, simulate):
+    load = ".subckt load a\n.param w=1\nr1 a 0 {w}\n.ends\nx1 out load"
+    assert simulate(divider(cards=load), 500, name="w")[0].outputs == approx({"v(out)": 0.25})
+    with pytest.raises(UserError, match="line 10: this line sets w"):
+        load_study(divider(cards=f"{load} w=3"), ["w=1:2"])

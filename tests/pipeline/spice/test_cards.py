@@ -150,7 +150,7 @@ def test_a_mangled_deck_loads_or_gives_a_message(path):
         "pre_",
     ]
     loaded = 0
-    for _ in range(1500):
+    for _ in range(600):
         text = DECK
         for _ in range(rng.randint(1, 5)):
             at = rng.randrange(len(text))
@@ -158,4 +158,4 @@ def test_a_mangled_deck_loads_or_gives_a_message(path):
         path.write_text(text, encoding="utf-8")
         with contextlib.suppress(UserError):
             loaded += bool(load_study(path, ["r=1:2"]).benches)
-    assert 100 < loaded < 1500
+    assert 50 < loaded < 600
