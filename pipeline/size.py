@@ -12,6 +12,7 @@ from pipeline.command import FAILED, INTERRUPTED, run_command
 from pipeline.errors import UserError
 from pipeline.files import DEFAULT_FOLDER
 from pipeline.generate import count, seconds
+from pipeline.output import print_utf8
 
 DEFAULT_SIMULATIONS = 30
 SIZED_FILE = "sized.json"
@@ -69,6 +70,7 @@ def execute(args: argparse.Namespace) -> int:
         timeout=args.timeout,
         allow_shell=args.allow_shell,
     )
+    print_utf8()
     print(sized.report(), end="\n\n", flush=True)
     print(f"wrote {out}, and its decks in {out.with_name(out.stem)}_decks", file=sys.stderr)
     if sized.interrupted:

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 from pipeline.sizing.goals import Spec
 from pipeline.sizing.knowledge import Knowledge
-from pipeline.sizing.yardstick import PENALTY, Yardstick
+from pipeline.sizing.yardstick import Yardstick
 
 LEAST_ROOM = 3e-4  # left to every spec, against rounding and the simulator's tolerances
 _STEP = 1e-4
@@ -18,12 +18,12 @@ _ITERATIONS = 40
 
 class Plan(NamedTuple):
     position: np.ndarray
-    cost: float
+    merit: float  # the cost, and the penalty for the misses
     misses: np.ndarray  # of each spec, then of each guard
 
     @property
-    def merit(self) -> float:
-        return self.cost + PENALTY * float(self.misses.sum())
+    def shortfall(self) -> float:
+        return float(np.maximum(self.misses - 1.01 * LEAST_ROOM, 0).sum())
 
 
 class Planner:
@@ -58,9 +58,8 @@ class Planner:
         return plan
 
     def promising(self, positions: np.ndarray, count: int) -> list[np.ndarray]:
-        figures = self._figures(positions)
-        merits = figures[0] + PENALTY * np.maximum(-figures[1:], 0).sum(axis=0)
-        return list(positions[np.argsort(merits)[:count]])
+        plans = map(self._plan, positions, self._figures(positions).T)
+        return [plan.position for plan in sorted(plans, key=_merit)[:count]]
 
     def _figures(self, X: np.ndarray) -> np.ndarray:
         """The cost, then each spec's room; a column a position."""
@@ -80,14 +79,15 @@ class Planner:
 
     def _descend(self, start: np.ndarray, low: np.ndarray, high: np.ndarray) -> Plan:
         """SLSQP over the position and a priced slack for each spec, so there is always a way."""
+        start, penalty = np.clip(start, low, high), self._yardstick.penalty
         width, slacks = len(start), len(self._specs)
-        seen = [self._plan(np.clip(start, low, high))]
+        seen = [self._plan(start, self._figures(start[None])[:, 0])]
 
         @functools.lru_cache(maxsize=1)
         def linearised(position: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
             steps = np.where(np.array(position) < 0.5, _STEP, -_STEP)
             figures = self._figures(position + np.vstack([np.zeros(width), np.diag(steps)]))
-            seen.append(Plan(np.array(position), figures[0, 0], np.maximum(-figures[1:, 0], 0)))
+            seen.append(self._plan(np.array(position), figures[:, 0]))
             return figures[:, 0], (figures[:, 1:] - figures[:, :1]) / steps
 
         def figures(z: np.ndarray) -> np.ndarray:
@@ -102,9 +102,9 @@ class Planner:
             "jac": lambda z: np.hstack([slopes(z)[1:], np.eye(slacks)]),
         }
         minimize(
-            lambda z: figures(z)[0] + PENALTY * z[width:].sum(),
+            lambda z: figures(z)[0] + penalty * z[width:].sum(),
             np.append(seen[0].position, seen[0].misses),
-            jac=lambda z: np.append(slopes(z)[0], np.full(slacks, PENALTY)),
+            jac=lambda z: np.append(slopes(z)[0], np.full(slacks, penalty)),
             method="SLSQP",
             bounds=[*zip(low, high, strict=True), *[(0, None)] * slacks],
             constraints=[rooms] if slacks else [],
@@ -112,9 +112,9 @@ class Planner:
         )
         return min(seen, key=_merit)
 
-    def _plan(self, position: np.ndarray) -> Plan:
-        cost, *rooms = self._figures(position[None])[:, 0]
-        return Plan(position, cost, np.maximum(-np.array(rooms), 0))
+    def _plan(self, position: np.ndarray, figures: np.ndarray) -> Plan:
+        misses = np.maximum(-figures[1:], 0)
+        return Plan(position, figures[0] + self._yardstick.penalty * misses.sum(), misses)
 
 
 def _merit(plan: Plan) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.sizing.goals import Spec
 from pipeline.sizing.knowledge import Knowledge
-from pipeline.sizing.planner import LEAST_ROOM, Plan, Planner
+from pipeline.sizing.planner import Plan, Planner
 from pipeline.sizing.trials import Trial
 from pipeline.sizing.yardstick import Yardstick
 
@@ -16,6 +16,7 @@ SETTLED = 1e-3  # a gain in cost that is not worth a simulation
 WORTH_A_GAMBLE = 0.05  # a gain that is worth one even if only the doubts promise it
 CLOSING = 3  # the last simulations, which play safe
 MOST_CAUTION = 3.0  # standard deviations
+MOST_PENALTY = 2000
 SMALLEST_REACH = 0.02  # of each range
 _SCATTERED = 300
 
@@ -82,7 +83,19 @@ class Search:
             low, high = np.maximum(centre - reach, 0), np.minimum(centre + reach, 1)
             others = 4 if not self.steps else 1 if reach == 1 else 0
             plan = planner.best([centre, *self._scattered(planner, others)], low, high)
+            while self._sells_a_spec(plan, spare, low, high):
+                self._yardstick.penalty *= 4
+                self._centre = min(self._knowledge.trials, key=self._yardstick.merit)
+                plan = planner.best([plan.position], low, high)
             yield plan, SETTLED if spare >= 0 else WORTH_A_GAMBLE
+
+    def _sells_a_spec(self, plan: Plan, spare: float, low: np.ndarray, high: np.ndarray) -> bool:
+        """Whether the plan misses by more than it must, because the penalty is too low."""
+        specs, objective = self._yardstick.goals
+        if not objective or not plan.shortfall or self._yardstick.penalty >= MOST_PENALTY:
+            return False
+        strict = Planner(self._knowledge, self._yardstick, specs, spare, with_objective=False)
+        return strict.best([plan.position], low, high).shortfall < 0.98 * plan.shortfall
 
     def _scattered(self, planner: Planner, count: int) -> list[np.ndarray]:
         if not count:
@@ -96,7 +109,7 @@ class Search:
         if self._yardstick.meets(best):
             return plan.merit < self._yardstick.merit(best) - least_gain
         nearer = self._yardstick.shortfall(best) * (1 - least_gain)
-        return not self._yardstick.is_complete(best) or _missed(plan) <= nearer
+        return not self._yardstick.is_complete(best) or plan.shortfall <= nearer
 
     def _adapt(self, trial: Trial) -> None:
         if self._yardstick.meets(trial):
@@ -127,7 +140,7 @@ class Search:
         planner = Planner(self._knowledge, self._yardstick, specs, with_objective=False)
         centre = self._position(self._centre)
         starts = [centre, *self._scattered(planner, 2)]
-        return not _missed(planner.best(starts, np.zeros_like(centre), np.ones_like(centre)))
+        return not planner.best(starts, np.zeros_like(centre), np.ones_like(centre)).shortfall
 
     def _design(self, trial: Trial) -> dict[str, float]:
         return {name: trial.values[name] for name in self._space.names}
@@ -137,7 +150,3 @@ class Search:
 
     def _is_new(self, point: dict[str, float]) -> bool:
         return all(point != self._design(step.trial) for step in self.steps)
-
-
-def _missed(plan: Plan) -> float:
-    return float(np.maximum(plan.misses - 1.01 * LEAST_ROOM, 0).sum())

@@ -27,6 +27,7 @@ from pipeline.wording import listing, quantity
 
 MAX_SIMULATIONS = 1000
 MOST_ROWS = 500  # of the dataset, for the corrections
+MOST_ROWS_SEEN = 5000
 FEWEST_ROWS = 2
 
 log = logging.getLogger(__name__)
@@ -80,7 +81,7 @@ def _dataset_rows(folder: Path, probe: Probe, needed: list[str]) -> list[Trial]:
         raise UserError(f"{folder / JOURNAL_FILE} is missing or of another study; generate again")
     rows = [
         probe.recorded(sample.point, sample.result)._replace(source=sample.part)
-        for sample in in_order(samples.values())
+        for sample in in_order(samples.values())[:: math.ceil(len(samples) / MOST_ROWS_SEEN)]
     ]
     for name in needed:
         if sum(name.lower() in row.values for row in rows) < FEWEST_ROWS:

@@ -10,7 +10,6 @@ from pipeline.sizing.goals import Goals, Spec, positive
 from pipeline.sizing.trials import Trial
 from pipeline.study.formula import Formula
 
-PENALTY = 10.0  # what a unit of shortfall costs, in units of the objective
 _UNDEFINED = 1e3
 _ZERO = Formula("0", [])
 
@@ -24,6 +23,7 @@ class Yardstick:
 
     def __init__(self, goals: Goals, margins: Sequence[str], rows: Sequence[Trial]) -> None:
         self.goals, self._rows = goals, list(rows)
+        self.penalty = 10.0  # what a unit of shortfall costs, in units of the objective
         self._checks = {name: positive(name) for name in margins}
         self._scales: dict[tuple[str, str], tuple[float, float]] = {}
 
@@ -60,7 +60,7 @@ class Yardstick:
         if not all(n in trial.values for n in self.goals.names) or (trial.fault and not broken):
             return math.inf
         invalid = -sum(self.room(check, trial.values) for check in broken)
-        return float(self.cost(trial.values) + PENALTY * (self.shortfall(trial) + invalid))
+        return float(self.cost(trial.values) + self.penalty * (self.shortfall(trial) + invalid))
 
     def rank(self, trial: Trial) -> tuple[bool, bool, float]:
         """Lowest for the best design that meets the specs, or else the nearest valid one."""
