@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, is_dataclass
+from dataclasses import is_dataclass
 from importlib import metadata
 from typing import Any, NamedTuple
 
@@ -96,7 +96,7 @@ def gather(problem: Problem, searches: list[Search], options: dict[str, Any]) ->
 
 def _plain(value: Any) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
-        return asdict(value)
+        return {name: item for name, item in vars(value).items() if not callable(item)}
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
