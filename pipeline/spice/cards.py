@@ -21,7 +21,10 @@ _COMMENT = re.compile(r";|//|(?:^|(?<=[\s,]))\$")
 _SCRIPT_COMMENT = re.compile(r";|//|\$ ")
 _ARGUMENT = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\S+)")
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
-_MICRO = str.maketrans(dict.fromkeys("µμ\udcb5", "u"))
+_PASTED = str.maketrans(  # from a datasheet or a web page; \udcb5 is Latin-1's µ
+    "µμ\udcb5\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "uuu-  "
+)
+_IGNORED_STARTS = '*=[]?()&%$"!:,'  # ngspice takes such a line for a comment
 
 
 class Card(NamedTuple):
@@ -184,7 +187,7 @@ def _split_cards(text: str, file: str, first_line: int) -> list[Card]:
             raise UserError(f"{file}, line {number}: a `+` line has no line to continue")
         elif line[:8].lower() == ".control" or line[:5].lower() == ".endc":
             in_script = line[1] in "cC"
-        elif line[:1] == "." or line[:1].isalpha() or (is_command and line):
+        elif line and (is_command or line[0] not in _IGNORED_STARTS):
             found.append(([line], number, is_command))
             if len(found) > MAX_CARDS:
                 raise UserError(f"{file} has more than {MAX_CARDS:,} lines")
@@ -205,7 +208,7 @@ def _without_comment(line: str, is_command: bool) -> str:
 def _plain(card: Card) -> Card:
     if card.text.isascii() or card.keyword.startswith((".inc", ".lib")):
         return card
-    text = card.text.translate(_MICRO)
+    text = card.text.translate(_PASTED)
     if _NOT_TEXT.search(text):
         raise UserError(f"{card.place} is not UTF-8 text; save the file as UTF-8")
     return card._replace(text=text)

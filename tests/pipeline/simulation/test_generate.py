@@ -229,6 +229,7 @@ def test_a_run_in_which_every_sample_fails_stops_early(divider, out):
         ("op\nprint v(out)", "r3 out 0 {nothing}", r"line 6 of my.cir.*nothing"),
         ("op\nprint v(out)", "x1 out 0 amp", "unknown subckt"),
         ("op\nprint v(out)", "d1 out 0 fast", "fast"),
+        ("op\nprint v(out)", "r3 out 0 1k\n1.5 tc1=1", "line 7 of my.cir"),
         ("op\nprint v(oot)", "", "oot"),
         ("op\nif 1\nprint v(out)", "", "end"),
         ("tran 1u 9u\nprint v(out)", "", "no single numbers"),

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import re
 import resource
 import subprocess
 import sys
@@ -43,7 +44,7 @@ def path(tmp_path):
 
 def texts(path, content):
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [" ".join(card.text.split()) for card in read_cards(path)]
+    return [re.sub("[ \t]+", " ", card.text) for card in read_cards(path)]
 
 
 @pytest.mark.parametrize(
