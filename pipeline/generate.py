@@ -31,7 +31,7 @@ def add_simulation_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         default="ota",
         metavar="STUDY",
-        help="a deck, a study file, or a bundled study: ota (the default), miller, ring, sky130",
+        help="a deck, a study file, or a bundled study: ota (default), miller, ring, sky130_ota",
     )
     add("--out", type=Path, default=DEFAULT_FOLDER, metavar="DIR", help="default: %(default)s")
     add(

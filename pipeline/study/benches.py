@@ -11,13 +11,14 @@ from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import split_parameters, without_unused
 from pipeline.spice.script import ANALYSES, refuse_programs, unattended
 from pipeline.spice.transcript import measure_cards
-from pipeline.study.formula import Formula
+from pipeline.study.formula import Formula, at_key
 from pipeline.study.measures import MEASURES
 from pipeline.study.schema import SimulatorEntry
 from pipeline.study.study import Bench, Measurement
 
 FIELD = re.compile(r"\{([^{}$]+)\}")
 FROM_STUDY = "the study's analyses"
+_CHANGES_CIRCUIT = re.compile(r"alter|option|set\w*\s+(?!color|filetype|hcopy|xbrush).*=", re.I)
 
 
 def read_deck(
@@ -30,8 +31,8 @@ def read_deck(
     commands = unattended((card for card in cards if card.is_command), allow_shell)
     for name, value in simulator.options.items():
         circuit = [_without_option(card, name) for card in circuit]
-        if value is not False:
-            circuit.append(Card(f".options {name}" + ("" if value is True else f"={value}")))
+        if value != "false":
+            circuit.append(Card(f".options {name}" + ("" if value == "true" else f"={value}")))
     return Deck(path.name, tuple(circuit), tuple(commands))
 
 
@@ -51,7 +52,8 @@ def make_benches(
 ) -> Iterator[Bench]:
     """One bench, or one for each analysis where ngspice would measure only the last of them."""
     given = [Card(line.strip().removeprefix("."), FROM_STUDY) for line in analyses]
-    fields = {text: Formula(text, settable) for c in given for text in FIELD.findall(c.text)}
+    with at_key(f"benches.{name}"):
+        fields = {text: Formula(text, settable) for c in given for text in FIELD.findall(c.text)}
     commands = list(unattended(given, allow_shell)) if given else list(deck.commands)
     circuit = without_unused(deck.circuit, also_used=commands)
     if not allow_shell:
@@ -63,11 +65,11 @@ def make_benches(
         ready = Deck(deck.title, tuple(cards), tuple(script)).with_slots(settable)
         missing = {MEASURES[m.measure].analysis for m in taken} - _analyses_run(cards, script)
         if missing:
-            raise UserError(f"bench {name} runs no {missing.pop()} analysis to measure")
+            raise UserError(f"benches.{name}: there is no {min(missing)} analysis to measure")
         ran = _analyses_run(cards, script)
         measured = tuple(key for key, kind in measure_cards(cards).items() if kind in ran)
         label = f"{name}-{index + 1}" if index else name
-        yield Bench(label, ready, find_bins(ready), fields, tuple(taken), measured)
+        yield Bench(label, ready, find_bins(ready), fields, tuple(taken), measured, index > 0)
 
 
 def _dot_analyses(circuit: Sequence[Card]) -> set[str]:
@@ -97,10 +99,13 @@ def _runs(
     rest = [m for m in measurements if MEASURES[m.measure].analysis not in extra]
     if scripted or rest or not extra:
         yield [c for c in circuit if not _measures(c, extra)], commands, rest
-    setup = [] if scripted else commands
+    changes_circuit = any(_CHANGES_CIRCUIT.match(card.text) for card in commands)
+    script = commands if changes_circuit or not scripted else []
+    if not any(card.keyword == "run" for card in script):
+        script = [*script, Card("run")]
     for analysis in sorted(extra):
         taken = [m for m in measurements if MEASURES[m.measure].analysis == analysis]
-        yield _only(circuit, analysis), [*setup, Card("run")], taken
+        yield _only(circuit, analysis), script, taken
 
 
 def _measures(card: Card, analyses: Collection[str]) -> bool:
@@ -134,7 +139,7 @@ def _with_probes(
         return commands
     verbs = [card.keyword for card in commands]
     if "op" not in verbs:
-        at = next((i for i, v in enumerate(verbs) if v not in ("set", "option", "options")), 0)
+        at = next((i for i, v in enumerate(verbs) if v in ANALYSES | {"run"}), len(verbs))
         return [*commands[:at], Card("op"), *probes, *commands[at:]]
     after = verbs.index("op") + 1
     return [*commands[:after], *probes, *commands[after:]]

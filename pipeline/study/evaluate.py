@@ -27,11 +27,16 @@ def evaluate(spice: "Ngspice", study: Study, point: Mapping[str, float], seed: i
     """Simulate one point. Raises `SampleError` if the whole sample fails."""
     values = _parameters(spice, study, point, seed)
     readings: dict[str, Reading] = {}
+    measured: dict[str, Reading] = {}
     for bench in study.benches:
-        for name, reading in _measure_bench(spice, bench, values, seed).items():
+        log = _run(spice, bench, values, seed)
+        for name, reading in _reported(log, bench).items():
             while name in readings or name in values:
                 name += "_out"
             readings[name] = reading
+        measured |= _measure_bench(spice, bench, values)
+        spice.clear()
+    readings |= measured
     known = values | readings
     for name, formula in study.formulas.items():
         known[name] = _calculate(formula, known)
@@ -72,7 +77,7 @@ def _parameters(
         _run(spice, sizing.bench, trial, seed)
         drawn = [spice.vector(f"vd{i}#branch") for i in range(len(sizing.widths))]
         spice.clear()
-        return -np.concatenate(drawn)
+        return -np.array([np.nan if current is None else current[0] for current in drawn])
 
     return values | solve_widths(sizing, values, currents)
 
@@ -94,11 +99,21 @@ def _run(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: int)
     return spice.log
 
 
-def _measure_bench(
-    spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: int
-) -> dict[str, Reading]:
-    log = _run(spice, bench, values, seed)
+def _reported(log: list[str], bench: Bench) -> dict[str, Reading]:
     readings = reported(log, bench.deck, bench.measured)
+    if not bench.is_repeat:
+        return readings
+    return {
+        name: reading
+        for name, reading in readings.items()
+        if name in bench.measured or name.rpartition("_")[0] in bench.measured
+    }
+
+
+def _measure_bench(
+    spice: "Ngspice", bench: Bench, values: Mapping[str, float]
+) -> dict[str, Reading]:
+    readings: dict[str, Reading] = {}
     signals = _Signals(spice)
     for index, measurement in enumerate(bench.measurements):
         try:
@@ -107,7 +122,6 @@ def _measure_bench(
             )
         except SampleError as error:
             readings[measurement.name] = error.failure
-    spice.clear()
     return readings
 
 
@@ -138,7 +152,7 @@ class _Signals:
         if signal is None:
             raise SampleError("deck", f"cannot read {expression}: {words}")
         axis = self.spice.vector(_AXES[analysis]) if analysis in _AXES else signal
-        if axis is None or axis.size != signal.size or (axis is not signal and axis.size < 2):
+        if axis is None or axis.size != signal.size:
             raise SampleError("deck", f"{expression} is not a sweep of the {analysis} analysis")
         return axis.real, signal
 

@@ -10,14 +10,15 @@ import math
 import operator
 import re
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import simpleeval
 
 from pipeline.errors import UserError
-from pipeline.numbers import NUMBER, parse_number
+from pipeline.numbers import NUMBER, SCALES, parse_number
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
@@ -29,6 +30,13 @@ FUNCTIONS: dict[str, Any] = {
     "min": lambda *values: functools.reduce(np.minimum, values),
     "max": lambda *values: functools.reduce(np.maximum, values),
 }
+
+
+def _as_number(test: Callable[..., Any]) -> Callable[..., Any]:
+    """The test giving 1 or 0; NumPy's booleans do not add or subtract as numbers."""
+    return lambda *values: 1.0 * test(*values)
+
+
 _OPERATORS = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -37,13 +45,13 @@ _OPERATORS = {
     ast.Pow: np.power,
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
-    ast.Not: operator.not_,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
+    ast.Not: _as_number(operator.not_),
+    ast.Lt: _as_number(operator.lt),
+    ast.LtE: _as_number(operator.le),
+    ast.Gt: _as_number(operator.gt),
+    ast.GtE: _as_number(operator.ge),
+    ast.Eq: _as_number(operator.eq),
+    ast.NotEq: _as_number(operator.ne),
 }
 _SYNTAX = (
     *_OPERATORS,
@@ -66,10 +74,15 @@ class Formula:
             raise UserError(f"a formula may have at most {MAX_LENGTH:,} characters")
         python = self._as_python({name.lower() for name in known})
         try:
-            self._tree = ast.parse(python, mode="eval").body
+            self._tree = ast.parse(python.replace("#", "?"), mode="eval").body  # no comments
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise UserError(f"cannot read the formula `{text}`") from None
         self._check(self._tree, depth=0)
+
+    @property
+    def is_condition(self) -> bool:
+        negated = isinstance(getattr(self._tree, "op", None), ast.Not)
+        return negated or isinstance(self._tree, ast.Compare | ast.BoolOp | ast.IfExp)
 
     def __call__(self, values: Mapping[str, float]) -> float:
         """The value: NaN or infinite where undefined, and 1 or 0 for a comparison."""
@@ -92,8 +105,11 @@ class Formula:
     def _translate(self, match: re.Match[str], known: set[str]) -> str:
         word = match["word"]
         if word is None:
+            letters = match[0].removeprefix(match["digits"])
+            if letters not in SCALES and (letters in known or letters == "pi"):
+                raise UserError(f"`{self.text}`: for a product, write {match['digits']}*{letters}")
             return repr(parse_number(match[0]))
-        if word in _KEYWORDS or (match["call"] and word in FUNCTIONS):
+        if (word in _KEYWORDS and word not in known) or (match["call"] and word in FUNCTIONS):
             return match[0]
         if match["call"]:
             raise UserError(f"`{self.text}`: {unknown('function', word, FUNCTIONS)}")
@@ -128,6 +144,15 @@ def unknown(what: str, name: str, known: Collection[str]) -> str:
     if close := difflib.get_close_matches(name.lower(), list(known), n=1):
         return f"no {what} {name}; did you mean {close[0]}?"
     return f"no {what} {name}; there are: {', '.join(sorted(known)[:30]) or 'none'}"
+
+
+@contextmanager
+def at_key(key: str) -> Iterator[None]:
+    """Say under which key of the study file a mistake was found."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{key}: {error}") from None
 
 
 class _PerThread(threading.local):

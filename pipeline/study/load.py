@@ -4,8 +4,7 @@ import functools
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,15 @@ from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import parameter_name
 from pipeline.spice.script import REPORTS, unattended
 from pipeline.study.benches import make_benches, read_deck
-from pipeline.study.formula import Formula, unknown
-from pipeline.study.measures import MEASURES
-from pipeline.study.schema import BenchEntry, OutputEntry, StudyFile, read_study_file, read_vary
-from pipeline.study.study import Bench, Check, Measurement, Study, Variable
+from pipeline.study.formula import unknown
+from pipeline.study.outputs import (
+    formulas_in_order,
+    measurements_and_checks,
+    output_formulas,
+    unit_of,
+)
+from pipeline.study.schema import BenchEntry, StudyFile, read_study_file, read_vary
+from pipeline.study.study import Bench, Study, Variable
 from pipeline.study.widths import make_sizing
 from sampling import Range
 
@@ -83,6 +87,9 @@ def _add_variables(file: StudyFile, vary: Sequence[str]) -> None:
     for name in names:
         if not re.fullmatch(r"[A-Za-z_][\w.]*", name):
             raise UserError(f"{name!r} cannot be the name of a parameter")
+    for name in [*file.measures, *file.outputs, *file.checks]:
+        if not name.strip() or not name.isprintable():
+            raise UserError(f"{name!r} cannot be the name of an output or a check")
 
 
 def _refuse_repeats(names: Sequence[str]) -> None:
@@ -91,27 +98,19 @@ def _refuse_repeats(names: Sequence[str]) -> None:
             raise UserError(f"{name} is given twice (names ignore case)")
 
 
-@contextmanager
-def _at(key: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{key}: {error}") from None
-
-
 def _compile(
     file: StudyFile, folder: Path, name: str, source: str, vary: tuple[str, ...], allow_shell: bool
 ) -> Study:
-    paths = {key: folder / Path(bench.deck).expanduser() for key, bench in file.benches.items()}
+    paths = {key: _deck_path(folder, key, bench.deck) for key, bench in file.benches.items()}
     home = next(iter(paths.values())).parent
     startup = _startup(file, home, allow_shell)
     decks = _read_decks(file, paths, startup, allow_shell)
 
     known = [name.lower() for name in file.variables]
-    parameters = _in_order("parameters", file.parameters, known)
+    parameters = formulas_in_order("parameters", file.parameters, known)
     sizing = make_sizing(file.widths, list(decks.values()), known) if file.widths else None
     known += map(str.lower, file.widths)
-    measurements, checks = _measurements(file, known)
+    measurements, checks = measurements_and_checks(file, known)
     benches = tuple(
         bench
         for key, entry in file.benches.items()
@@ -119,7 +118,7 @@ def _compile(
             key, decks[key], entry.analyses, measurements[key], known, allow_shell
         )
     )
-    formulas = _formulas_and_checks(file, benches, known, checks)
+    formulas = output_formulas(file, benches, known, checks)
     study = Study(
         name=name,
         source=source,
@@ -134,7 +133,7 @@ def _compile(
         sizing=sizing,
         benches=benches,
         formulas=formulas,
-        outputs={key: _unit(entry) for key, entry in file.outputs.items()},
+        outputs={key: unit_of(entry) for key, entry in file.outputs.items()},
         checks=tuple(checks),
         startup=startup,
         timeout=file.simulator.timeout or DEFAULT_TIMEOUT,
@@ -142,6 +141,15 @@ def _compile(
     )
     _refuse_idle(study, list(decks.values()))
     return study
+
+
+def _deck_path(folder: Path, bench: str, name: str) -> Path:
+    try:
+        path = folder / Path(name).expanduser()
+        path.exists()
+    except (RuntimeError, OSError):  # no such user, or too long a name
+        raise UserError(f"benches.{bench}: cannot find {name}") from None
+    return path
 
 
 def _read_decks(
@@ -164,90 +172,6 @@ def _startup(file: StudyFile, folder: Path, allow_shell: bool) -> tuple[str, ...
     if file.simulator.compatibility:
         lines.append(f"set ngbehavior={file.simulator.compatibility}")
     return tuple(lines)
-
-
-def _in_order(table: str, texts: Mapping[str, str], known: list[str]) -> dict[str, Formula]:
-    """Formulas that may each use those before it. Their names join `known`."""
-    formulas = {}
-    for name, text in texts.items():
-        with _at(f"{table}.{name}"):
-            formulas[name.lower()] = Formula(text, known)
-        known.append(name.lower())
-    return formulas
-
-
-def _measurements(
-    file: StudyFile, known: Collection[str]
-) -> tuple[dict[str, list[Measurement]], list[Check]]:
-    """Each bench's measurements, and the saturation checks that some of them serve."""
-    found: dict[str, list[Measurement]] = {name: [] for name in file.benches}
-    checks = []
-    for name, entry in (file.measures | file.outputs).items():
-        if entry.measure:
-            with _at(name):
-                found[_bench(entry.bench, found)].append(_measurement(name.lower(), entry, known))
-    for name, check in file.checks.items():
-        for device in map(str.lower, check.saturated):
-            key = f"headroom({device})"
-            signal = f"abs(@{device}[vds])-abs(@{device}[vdsat])"
-            with _at(f"checks.{name}"):
-                found[_bench(check.bench, found)].append(Measurement(key, "op", signal, {}))
-            checks.append(Check(name, Formula(f"{key} > {check.margin:g}", [key])))
-    return found, checks
-
-
-def _bench(name: str | None, benches: Collection[str]) -> str:
-    if name is None and len(benches) > 1:
-        raise UserError(f"say which `bench`: {', '.join(benches)}")
-    if name is not None and name not in benches:
-        raise UserError(unknown("bench", name, benches))
-    return name or next(iter(benches))
-
-
-def _measurement(name: str, entry: OutputEntry, known: Collection[str]) -> Measurement:
-    measure, signal = str(entry.measure), str(entry.of).lower()
-    if measure not in MEASURES:
-        raise UserError(unknown("measure", measure, MEASURES))
-    for key in entry.settings.keys() - MEASURES[measure].settings:
-        raise UserError(f"{measure} has {unknown('setting', key, MEASURES[measure].settings)}")
-    if measure == "power":
-        signal = "+".join(f"abs(@{source}[p])" for source in signal.replace(",", " ").split())
-    elif measure == "noise":
-        signal = {"input": "inoise_total", "output": "onoise_total"}.get(signal, signal)
-    settings = {key: Formula(text, known) for key, text in entry.settings.items()}
-    return Measurement(name, measure, signal, settings)
-
-
-def _formulas_and_checks(
-    file: StudyFile, benches: Sequence[Bench], known: Sequence[str], checks: list[Check]
-) -> dict[str, Formula]:
-    """The formulas over what the benches give. Those of `[checks]` are added to `checks`."""
-    names = [*known, *(name for bench in benches for name in _given_by(bench))]
-    entries = file.measures | file.outputs
-    texts = {name: entry.formula for name, entry in entries.items() if entry.formula is not None}
-    formulas = _in_order("outputs", texts, names)
-    for name, check in file.checks.items():
-        if check.formula is not None:
-            with _at(f"checks.{name}"):
-                checks.append(Check(name, Formula(check.formula, names)))
-    return formulas
-
-
-def _given_by(bench: Bench) -> Iterator[str]:
-    yield from (measurement.name for measurement in bench.measurements)
-    yield from bench.measured
-    for card in bench.deck.commands:
-        words = card.text.lower().split()
-        if card.keyword == "meas":
-            yield from words[2:3]
-        elif card.keyword == "print":
-            yield from (word for word in words[1:] if re.match(r"[a-z_@]", word))
-
-
-def _unit(entry: OutputEntry) -> str:
-    if entry.unit is None and entry.measure:
-        return MEASURES[entry.measure].unit
-    return entry.unit or ""
 
 
 def _refuse_idle(study: Study, decks: Sequence[Deck]) -> None:

@@ -13,7 +13,8 @@ import numpy as np
 from pipeline.spice.failure import SampleError
 
 HALF_POWER_DB = 10 * math.log10(2)
-SETTLED_TAIL = 0.05  # a signal counts as settled if it stays in its band for this share of the time
+SETTLED_TAIL = 0.1  # the share of the time, at its end, over which a final value must hold still
+SETTLED_DRIFT = 0.002  # how still, as a share of the step
 
 
 def value(_: np.ndarray, signal: np.ndarray) -> float:
@@ -25,7 +26,8 @@ def gain(frequency: np.ndarray, response: np.ndarray, *, at: float | None = None
         return _decibels(response)[0]
     if not frequency[0] <= at <= frequency[-1]:
         raise _failed(f"{at:g} Hz is outside the sweep")
-    position = np.interp(math.log(at), np.log(frequency), np.arange(frequency.size))
+    even = np.log if _is_logarithmic(frequency) else np.asarray
+    position = np.interp(even(at), even(frequency), np.arange(frequency.size))
     return _cubic(_decibels(response), float(position))
 
 
@@ -35,11 +37,11 @@ def bandwidth(frequency: np.ndarray, response: np.ndarray) -> float:
     falls = _falls(level, level[0] - HALF_POWER_DB)
     if not falls:
         raise _failed("the gain does not fall by 3 dB within the sweep")
-    return math.exp(_cubic(np.log(frequency), falls[0]))
+    return _frequency_at(frequency, falls[0])
 
 
 def unity_gain_frequency(frequency: np.ndarray, response: np.ndarray) -> float:
-    return math.exp(_cubic(np.log(frequency), _unity_crossings(response)[-1]))
+    return _frequency_at(frequency, _unity_crossings(response)[-1])
 
 
 def phase_margin(frequency: np.ndarray, response: np.ndarray) -> float:
@@ -64,7 +66,9 @@ def slew(
     step: float | None = None,
 ) -> float:
     """The signed slope between two fractions of the step, which by default is the signal's own."""
-    step = _step(signal) if step is None else step
+    if not 0 < low < high <= 1:
+        raise _failed("low and high are shares of the step: 0 < low < high <= 1")
+    step = _step(time, signal) if step is None else step
     progress = (signal - signal[0]) / step
     begin, end = (_rises(time, progress, fraction) for fraction in (low, high))
     if not begin.size or not end.size:
@@ -74,15 +78,14 @@ def slew(
 
 def settling(time: np.ndarray, signal: np.ndarray, *, tolerance: float = 0.01) -> float:
     """The time until the signal stays within `tolerance` of its step from its final value."""
-    error = np.abs((signal - signal[-1]) / _step(signal))
-    entries = _rises(time, -error, -tolerance)
-    if not entries.size or time[-1] - entries[-1] < SETTLED_TAIL * (time[-1] - time[0]):
-        raise _failed("the signal has not settled by the end of the transient")
-    return entries[-1] - time[0]
+    if not 0 < tolerance < 1:
+        raise _failed("the tolerance is a share of the step, between 0 and 1")
+    error = np.abs((signal - signal[-1]) / _step(time, signal, drift=tolerance / 10))
+    return _rises(time, -error, -tolerance)[-1] - time[0]
 
 
-def overshoot(_: np.ndarray, signal: np.ndarray) -> float:
-    return 100 * np.max((signal - signal[-1]) / _step(signal))
+def overshoot(time: np.ndarray, signal: np.ndarray) -> float:
+    return 100 * abs(np.max((signal - signal[-1]) / _step(time, signal)))
 
 
 def frequency(time: np.ndarray, signal: np.ndarray) -> float:
@@ -105,8 +108,8 @@ def window(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The part of a transient from `start` to `stop`, with interpolated ends."""
     start = time[0] if start is None else max(start, time[0])
-    stop = time[-1] if stop is None else min(stop, time[-1])
-    if start >= stop:
+    stop = time[-1] if stop is None else stop
+    if not start < stop <= time[-1] * (1 + 1e-9):
         raise _failed("the time from start to stop is outside the transient")
     inside = np.concatenate([[start], time[(time > start) & (time < stop)], [stop]])
     return inside, np.interp(inside, time, signal)
@@ -150,6 +153,16 @@ def _decibels(response: np.ndarray) -> np.ndarray:
     return 20 * np.log10(np.abs(response))
 
 
+def _is_logarithmic(frequency: np.ndarray) -> bool:
+    return frequency.size > 2 and np.ptp(np.diff(frequency[:3])) > 1e-9 * frequency[2]
+
+
+def _frequency_at(frequency: np.ndarray, position: float) -> float:
+    if _is_logarithmic(frequency):
+        return math.exp(_cubic(np.log(frequency), position))
+    return _cubic(frequency, position)
+
+
 def _unity_crossings(response: np.ndarray) -> list[float]:
     level = _decibels(response)
     if level[-1] > 0:
@@ -165,6 +178,8 @@ def _loop_phase(frequency: np.ndarray, response: np.ndarray) -> np.ndarray:
     At the start of the sweep a loop that does not invert has 90 degrees for each 20 dB a decade
     of its slope; whole half turns beyond that are its sign.
     """
+    if frequency.size < 2:
+        raise _failed("a margin needs a sweep, not one frequency")
     phase = np.degrees(np.unwrap(np.angle(response)))
     slope = np.log(abs(response[1] / response[0])) / np.log(frequency[1] / frequency[0])
     return phase - 180 * np.round((phase[0] - 90 * slope) / 180)
@@ -208,8 +223,12 @@ def _cycle_starts(time: np.ndarray, signal: np.ndarray) -> np.ndarray:
     return rises[np.diff(np.searchsorted(lows, rises), prepend=0) > 0]
 
 
-def _step(signal: np.ndarray) -> float:
+def _step(time: np.ndarray, signal: np.ndarray, drift: float = SETTLED_DRIFT) -> float:
+    """From the first value to the last, which must be one that the signal has come to rest at."""
     step = signal[-1] - signal[0]
     if abs(step) <= 0.01 * np.ptp(signal):
         raise _failed("the signal ends where it began; give start and stop around one step")
+    _, tail = window(time, signal, time[-1] - SETTLED_TAIL * (time[-1] - time[0]), None)
+    if np.ptp(tail) > drift * abs(step):
+        raise _failed("the signal has not settled by the end of the transient; run it for longer")
     return step

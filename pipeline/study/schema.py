@@ -1,5 +1,6 @@
 """The study file as written: its tables and keys, and nothing else."""
 
+import difflib
 import re
 import tomllib
 from pathlib import Path
@@ -14,6 +15,8 @@ from sampling import Range, Scale
 FORMAT = 1
 MAX_BYTES = 2**20
 MAX_ENTRIES = 1000
+# The TOML reader's time and memory grow with the square of a dotted key's length.
+_DEEP_KEY = re.compile(r"""(?<![\w\\-])(?:(?:[\w-]++|"(?:[^"\\]|\\.)*+"|'[^']*+')\s*+\.\s*+){20}""")
 _SCALES = {"lin": "linear", "int": "integer"}
 
 
@@ -25,9 +28,13 @@ def _text(value: Any) -> Any:
     return repr(value) if type(value) in (int, float) else value
 
 
+def _switch(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
 Number = Annotated[float, BeforeValidator(_number)]
 Expression = Annotated[str, BeforeValidator(_text)]
-Line = Annotated[str, Field(pattern=r"^[^\x00-\x1f;]*[^\x00-\x20;][^\x00-\x1f;]*$", max_length=900)]
+Line = Annotated[str, Field(pattern=r"^[^\x00-\x1f;]*\w[^\x00-\x1f;]*$", max_length=900)]
 Word = Annotated[str, BeforeValidator(_text), Field(pattern=r"^[\w.+-]+$")]
 
 
@@ -44,9 +51,9 @@ class VariableEntry(Table):
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, data: Any) -> Any:
-        if not isinstance(data, str):
+        if isinstance(data, dict):
             return data
-        parts = [part.strip() for part in data.split(":")]
+        parts = [part.strip() for part in data.split(":")] if isinstance(data, str) else []
         if len(parts) not in (2, 3):
             raise ValueError("write a range as LOW:HIGH, LOW:HIGH:log or LOW:HIGH:int")
         scale = parts[2].lower() if parts[2:] else "linear"
@@ -125,7 +132,7 @@ class CheckEntry(Table):
 
 
 class SimulatorEntry(Table):
-    options: dict[Word, Word | bool] = {}
+    options: dict[Word, Annotated[Word, BeforeValidator(_switch)]] = {}
     compatibility: Word | None = None
     timeout: Annotated[Number, Field(gt=0)] | None = None
 
@@ -147,14 +154,18 @@ def read_study_file(path: Path) -> StudyFile:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is larger than the limit of 1 MB for a study file")
     try:
-        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        if _DEEP_KEY.search(text):
+            raise RecursionError
+        data = tomllib.loads(text)
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except RecursionError:
         raise UserError(f"{path} nests too deeply") from None
     except ValueError as error:
-        hint = 'text and numbers with a suffix need quotes, as in "10u"'
-        raise UserError(f"{path}: {error}; {hint}") from None
+        hint = '; text and numbers with a suffix need plain quotes, as in "10u"'
+        is_about_value = str(error).startswith(("Invalid value", "Expected newline", "Unclosed"))
+        raise UserError(f"{path}: {error}{hint * is_about_value}") from None
     if isinstance(data.get("format"), int) and data["format"] > FORMAT:
         raise UserError(f"{path} has format {data['format']}; upgrade caffeine-spice to read it")
     try:
@@ -172,16 +183,26 @@ def read_vary(argument: str) -> tuple[str, VariableEntry]:
         raise UserError(f"--vary {argument}: {_explain(error)}") from None
 
 
+def _suggestion(key: str) -> str:
+    keys = {name for table in Table.__subclasses__() for name in table.model_fields}
+    close = difflib.get_close_matches(key.lower(), keys - {key}, n=1, cutoff=0.7)
+    return f" (did you mean {close[0]}?)" if close else ""
+
+
 def _explain(error: ValidationError) -> str:
     """The first few faults with their keys; unknown keys first, since a typo causes the rest."""
     plain = {
         "extra_forbidden": "unknown key",
         "missing": "missing",
+        **dict.fromkeys(("model_type", "dict_type"), "should be a table"),
+        "list_type": 'should be a list, as in ["a", "b"]',
         "string_pattern_mismatch": "is empty, or has characters that cannot go in a deck",
     }
     messages = []
     for fault in sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")[:3]:
         text = plain.get(fault["type"], re.sub("^Value error, ", "", fault["msg"]))
         key = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "extra_forbidden":
+            text += _suggestion(str(fault["loc"][-1]))
         messages.append(f"{key}: {text}" if key else text)
     return "; ".join(messages)

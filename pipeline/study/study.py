@@ -32,6 +32,7 @@ class Bench(NamedTuple):
     fields: dict[str, Formula]  # each `{formula}` in the commands
     measurements: tuple[Measurement, ...]
     measured: tuple[str, ...]  # the names of the .meas cards that this run evaluates
+    is_repeat: bool = False  # an earlier bench ran the same script, and gave what it reports
 
 
 class Width(NamedTuple):

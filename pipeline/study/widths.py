@@ -15,7 +15,7 @@ from pipeline.spice.cards import Card
 from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import blocks, mentions, without_unused
 from pipeline.spice.failure import SampleError
-from pipeline.study.formula import Formula, unknown
+from pipeline.study.formula import Formula, at_key, unknown
 from pipeline.study.study import Bench, Sizing, Width
 
 if TYPE_CHECKING:
@@ -41,12 +41,13 @@ def make_sizing(
     ]
     voltages, widths = {}, []
     for i, (name, entry) in enumerate(entries.items()):
-        if entry.device.lower() not in devices:
-            raise UserError(f"widths.{name}: {unknown('device', entry.device, devices)}")
-        cards += _held(devices[entry.device.lower()], i, entry.type)
-        for node, text in (("d", entry.vds), ("g", entry.vgs), ("b", entry.vsb)):
-            voltages[f"held_{node}{i}"] = Formula(text, known)
-        widths.append(Width(name.lower(), Formula(entry.id, known), entry.start))
+        with at_key(f"widths.{name}"):
+            if entry.device.lower() not in devices:
+                raise UserError(unknown("device", entry.device, devices))
+            cards += _held(devices[entry.device.lower()], i, entry.type)
+            for node, text in (("d", entry.vds), ("g", entry.vgs), ("b", entry.vsb)):
+                voltages[f"held_{node}{i}"] = Formula(text, known)
+            widths.append(Width(name.lower(), Formula(entry.id, known), entry.start))
     cards = without_unused(cards)
     for name in set(map(str.lower, entries)) - mentions(cards):
         raise UserError(f"widths.{name}: its device does not use a parameter of that name")
