@@ -154,7 +154,7 @@ def read_study_file(path: Path) -> StudyFile:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is larger than the limit of 1 MB for a study file")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
         if _DEEP_KEY.search(text):
             raise RecursionError
         data = tomllib.loads(text)

@@ -60,6 +60,7 @@ def test_only_what_decides_the_numbers_changes_the_digest(load):
         "\ufeff" + STUDY.replace("\n", "\r\n"),
         STUDY.replace("\n", "  # note\n\n\t"),
         STUDY.replace('"1k",', "1000,"),
+        STUDY.replace(" ", "\N{NO-BREAK SPACE}"),
         f'help = "ask"\n{STUDY}timeout = 5',
     ):
         assert load(same).digest == digest
