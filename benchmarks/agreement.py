@@ -54,10 +54,11 @@ def compare(deck: Path, name: str, value: str) -> str:
             agreed += 1
         else:
             differing.append(f"{key} ({ours:g}, not {wanted[0]:g})")
+    known = {*result.outputs, "stack"}  # ngspice -b ends with its use of memory
     lists = {
         "differ": differing,
         "only ours": only_ours,
-        "only theirs": [key for key in theirs if key not in result.outputs and " " not in key],
+        "only theirs": [key for key in theirs if key not in known and " " not in key],
         "failed": list(result.failures),
     }
     notes = (f"{what}: {', '.join(names[:8])}" for what, names in lists.items() if names)

@@ -6,7 +6,7 @@ and sent to other machines.
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ MAX_NESTING = 40
 _COMMENT = re.compile(r";|//|(?:^|(?<=[\s,]))\$")
 _SCRIPT_COMMENT = re.compile(r";|//|\$ ")
 _ARGUMENT = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\S+)")
+_PSPICE = re.compile(r"ngbehavior\s*=\s*\"?\w*(?:ps|lt)", re.I)
+_SOURCE_PATH = re.compile(r"sourcepath\s*=\s*\((.*)\)", re.I)
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 _PASTED = str.maketrans(  # from a datasheet or a web page; \udcb5 is Latin-1's µ
     "µμ\udcb5\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "uuu-  "
@@ -49,9 +51,9 @@ class Card(NamedTuple):
         return f"{self.file}, line {self.line}" if self.line else self.file
 
 
-def read_cards(path: Path, whole_libraries: bool = False) -> list[Card]:
-    """The deck's cards, after its title. With `whole_libraries`, `.lib` is `.include` (PSpice)."""
-    return list(_Reader(path, whole_libraries).read())
+def read_cards(path: Path, startup: Sequence[str] = ()) -> list[Card]:
+    """The deck's cards after its title, read under these lines of `.spiceinit`."""
+    return list(_Reader(path, "\n".join(startup)).read())
 
 
 def read_commands(path: Path) -> list[Card]:
@@ -72,9 +74,10 @@ def read_text(path: Path) -> str:
 
 
 class _Reader:
-    def __init__(self, deck: Path, whole_libraries: bool) -> None:
+    def __init__(self, deck: Path, settings: str) -> None:
         self.deck = deck
-        self.whole_libraries = whole_libraries
+        self.whole_libraries = bool(_PSPICE.search(settings))  # there, `.lib` is `.include`
+        self.source_path = _words(" ".join(_SOURCE_PATH.findall(settings)))
         self.files: dict[Path, list[Card]] = {}
         self.cards = self.includes = self.size = 0
 
@@ -146,13 +149,21 @@ class _Reader:
         raise UserError(f"{card.place}: cannot find {os.path.expandvars(name)}")
 
     def _places(self, card: Card, name: str) -> list[Path]:
-        """As ngspice started in the deck's folder looks: there, then beside the including file."""
-        name = os.path.expanduser(os.path.expandvars(name))  # noqa: PTH111 (never raises)
-        return [self.deck.parent / name, Path(card.file).parent / name]
+        """As ngspice started in the deck's folder looks: there, along sourcepath, by the card."""
+        folders = [self.deck.parent / _expanded(folder) for folder in ("", *self.source_path)]
+        return [folder / _expanded(name) for folder in (*folders, Path(card.file).parent)]
+
+
+def _expanded(name: str) -> str:
+    return os.path.expanduser(os.path.expandvars(name))  # noqa: PTH111 (never raises)
+
+
+def _words(text: str) -> list[str]:
+    return ["".join(groups) for groups in _ARGUMENT.findall(text)]
 
 
 def _arguments(card: Card) -> list[str]:
-    return ["".join(groups) for groups in _ARGUMENT.findall(card.text)[1:]]
+    return _words(card.text)[1:]
 
 
 def _section(cards: list[Card], name: str, caller: Card) -> list[Card]:

@@ -25,8 +25,7 @@ def read_deck(
     path: Path, simulator: SimulatorEntry, startup: Sequence[str], allow_shell: bool
 ) -> Deck:
     """The deck with all its definitions, and with its script as it will run."""
-    is_pspice = any(re.search(r"ngbehavior\s*=\s*\w*(ps|lt)", line, re.I) for line in startup)
-    cards = read_cards(path, whole_libraries=is_pspice)
+    cards = read_cards(path, startup)
     circuit = list(split_parameters(card for card in cards if not card.is_command))
     commands = unattended((card for card in cards if card.is_command), allow_shell)
     for name, value in simulator.options.items():

@@ -11,7 +11,7 @@ from typing import Any
 import netlists
 from pipeline.dataset import read_dataset
 from pipeline.errors import UserError
-from pipeline.spice.cards import read_commands
+from pipeline.spice.cards import Card, read_commands
 from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import parameter_name
 from pipeline.spice.script import REPORTS, unattended
@@ -168,10 +168,9 @@ def _startup(file: StudyFile, folder: Path, allow_shell: bool) -> tuple[str, ...
     found = [place / ".spiceinit" for place in places if (place / ".spiceinit").is_file()]
     commands = read_commands(found[0]) if found else []
     commands = [card for card in commands if card.keyword not in ("alias", "echo")]
-    lines = [card.text for card in unattended(commands, allow_shell)]
     if file.simulator.compatibility:
-        lines.append(f"set ngbehavior={file.simulator.compatibility}")
-    return tuple(lines)
+        commands.append(Card(f"set ngbehavior={file.simulator.compatibility}"))
+    return tuple(card.text for card in unattended(commands, allow_shell))
 
 
 def _refuse_idle(study: Study, decks: Sequence[Deck]) -> None:

@@ -228,3 +228,17 @@ def test_a_subcircuits_own_parameter_varies_unless_an_instance_sets_it(divider, 
     assert simulate(divider(cards=load), 500, name="w")[0].outputs == approx({"v(out)": 0.25})
     with pytest.raises(UserError, match="line 10: this line sets w"):
         load_study(divider(cards=f"{load} w=3"), ["w=1:2"])
+
+
+@pytest.mark.parametrize("script", ["alter r2 3k\nrun", "alter r2 3k\nop", "alter r2 3k"])
+def test_meas_cards_see_what_the_script_altered(divider, simulate, script):
+    cards = ".tran 1u 9u\n.dc v1 0 1 0.1\n.meas tran a max v(out)\n.meas dc b max v(out)"
+    assert simulate(divider(script, cards), 1e3)[0].outputs == approx({"a": 0.75, "b": 0.75})
+
+
+def test_includes_are_found_along_the_sourcepath(divider, write, simulate, tmp_path, monkeypatch):
+    monkeypatch.setenv("KIT", str(tmp_path / "Kit"))
+    write("setcs sourcepath = ( $sourcepath $KIT/models )\n", ".spiceinit")
+    write("r3 out 0 500\n", "Kit/models/load.inc")
+    (result,) = simulate(divider(cards=".include load.inc"), 1e3)
+    assert result.outputs == approx({"v(out)": 0.25})
