@@ -140,7 +140,7 @@ def _simulate(
     works: bool,
 ) -> None:
     """Run the jobs into `samples` and the journal. Stop early while nothing `works`."""
-    inputs = {label: (point, seed) for label, point, seed in todo}
+    inputs = {label: (dict(point), seed) for label, point, seed in todo}
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     bar = Progress(*columns, console=console, refresh_per_second=4, disable=not console.is_terminal)

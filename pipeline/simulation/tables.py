@@ -35,8 +35,8 @@ def write_tables(folder: Path, study: Study, plan: Plan, samples: Sequence[Sampl
     for part, file in zip(SETS, (TRAIN_FILE, TEST_FILE), strict=True):
         rows = ([*s.point.values(), *map(s.result.outputs.get, outputs)] for s in parts[part])
         write_text(folder / file, csv_text([*study.variables, *outputs], rows))
-    failures = (
-        [s.part, s.row, name, failure.kind, failure.reason, *s.point.values()]
+    failures: Iterator[Sequence[str | float]] = (
+        (s.part, s.row, name, failure.kind, failure.reason, *s.point.values())
         for s in samples
         for name, failure in failures_of(s, list(outputs))
     )

@@ -77,7 +77,7 @@ def mentions(cards: Iterable[Card]) -> set[str]:
 def without_unused(cards: Iterable[Card], also_used: Iterable[Card] = ()) -> list[Card]:
     """The cards in their order, less the definitions that nothing needs."""
     everything = blocks(cards)
-    unused = defaultdict(list)
+    unused: dict[str, list[Card]] = defaultdict(list)
     for block in everything:
         unused[block.defines] += block.cards
     waiting = [*unused.pop("", []), *also_used]

@@ -219,7 +219,7 @@ def test_each_sample_has_transient_noise_of_its_own(divider, simulate):
     [("r", "alterparam R=5\nreset\nop"), ("temp", "foreach t 0 85\nset temp=$t\nop\nend")],
 )
 def test_a_variable_that_the_script_overrules_is_refused(divider, name, script):
-    with pytest.raises(UserError, match="sets .* itself"):
+    with pytest.raises(UserError, match=r"sets .* itself"):
         load_study(divider(f"{script}\nprint v(out)"), [f"{name}=1:2"])
 
 

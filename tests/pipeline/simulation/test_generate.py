@@ -116,7 +116,10 @@ def test_a_random_row_has_a_recorded_seed_and_replays_in_plain_ngspice(divider, 
 def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_files(
     slow_deck, tmp_path, out, files, wait_until, stop
 ):
-    run = start(slow_deck, *LONG, "--out", out, "--jobs", 2)
+    def heed_ctrl_c():  # a shell's background job ignores it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    run = start(slow_deck, *LONG, "--out", out, "--jobs", 2, preexec_fn=heed_ctrl_c)
     wait_until(lambda: stored(out) >= 20)
     workers = psutil.Process(run.pid).children(recursive=True)
     run.send_signal(stop)

@@ -14,7 +14,8 @@ seeded = settings(derandomize=True, database=None, deadline=None)
 
 
 def test_suffixes_mean_what_they_do_in_ngspice(tmp_path):
-    texts = "1T 2g 1meg 1MEG 2.2k 1M 3mil 10u 1µ 5n 10pF 1F 1e3k -.5 5. 3V 1kOhm".split()
+    line = "1T 2g 1meg 1MEG 2.2k 1M 3mil 10u 1µ 5n 10pF 1F 1e3k -.5 5. 3V 1kOhm"
+    texts = line.split()
     cards = [f"v{i} n{i} 0 {text}" for i, text in enumerate(texts)]
     script = [".control", "op", *(f"print v(n{i})" for i in range(len(texts))), ".endc"]
     (tmp_path / "a.cir").write_text("\n".join(["numbers", *cards, *script, ""]), encoding="utf-8")
