@@ -49,7 +49,7 @@ def _factor_text(factor: Factor, names: Sequence[str]) -> str:
             *(to_text(argument, names) for argument in factor.arguments)
         )
     if isinstance(factor, Power):
-        base, is_atom = to_text(factor.base, names), False
+        base, is_atom = to_text(factor.base, names), _is_one_call(factor.base)
     else:
         base = names[factor.index]
         base = base if _READS_AS_ONE_NAME.fullmatch(base) else f"({base})"
@@ -58,6 +58,13 @@ def _factor_text(factor: Factor, names: Sequence[str]) -> str:
         return f"sqrt({base})"
     base = base if is_atom else f"({base})"
     return base if factor.exponent == 1 else f"{base}**{number_text(factor.exponent)}"
+
+
+def _is_one_call(total: Sum) -> bool:
+    match total:
+        case Sum((Term(1, (Call(),)),)):
+            return True
+    return False
 
 
 def to_sympy(expression: Sum, names: Sequence[str]) -> Any:

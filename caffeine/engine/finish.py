@@ -51,7 +51,7 @@ def finish(problem: Problem, outcome: Outcome, settings: Settings) -> tuple[Fron
         kept = _trade_off(kept, plain)
 
     sizes, losses = np.array([c.size for c in kept]), np.array([c.press for c in kept])
-    rows, inputs = np.count_nonzero(data.weights), len(problem.names)
+    rows, inputs = int(np.count_nonzero(data.weights)), len(problem.names)
     expected = expected_losses(losses, sizes, rows, inputs)
     errors = np.sqrt(expected) * data.unit / (problem.span or data.unit)
     bounds = tuple(map(tuple, problem.bounds.tolist()))
@@ -74,7 +74,7 @@ def _trade_off(candidates: list[Finished], plain: bool) -> list[Finished]:
 def _tidier(
     found: Finished, max_size: int, problem: Problem, data: Data, space: Workspace
 ) -> Finished:
-    """An exact 3*x*(x - 0.66666666666667) reads better as 3*x**2 - 2*x, though that has more nodes."""
+    """An exact 3*x*(x - 0.66666666666667) reads better as 3*x**2 - 2*x, despite the nodes."""
     if found.loss > NEAR_EXACT:
         return found
     tree = pack(multiplied_out(found.expression), data)
@@ -88,7 +88,7 @@ def _tidier(
 def _finish_tree(found: Tree, problem: Problem, data: Data, space: Workspace) -> Finished | None:
     tree, spare = new_trees(2, len(space.trial))
     tree[: len(found)] = found
-    loss, left_out, size, complexity = _polish(tree, spare, np.ones(len(tree)), data, space)
+    loss, left_out, size, complexity = polish(tree, spare, np.ones(len(tree)), data, space)
     if not math.isfinite(loss + left_out):
         return None
     expression = unpack(tree, data.inputs.scale)
@@ -96,12 +96,12 @@ def _finish_tree(found: Tree, problem: Problem, data: Data, space: Workspace) ->
         predicted = evaluate(expression, problem.X.T)
     if not np.isfinite(predicted).all():  # A weight overflows in the user's units.
         return None
-    error = relative_error(problem.y, predicted, problem.span)
+    error = relative_error(problem.y, predicted, problem.span or data.unit)
     return Finished(expression, size, complexity, loss, max(left_out, loss), error)
 
 
 @kernel
-def _polish(
+def polish(
     tree: Tree, spare: Tree, ratios: np.ndarray, data: Data, space: Workspace
 ) -> tuple[float, float, int, float]:
     if not canonicalise(tree, data.inputs) or fit(tree, data, space, 12, 1e-4) == math.inf:

@@ -1,13 +1,15 @@
 """When the search stops."""
 
 import math
+import time
+from dataclasses import replace
 
 from caffeine.engine.search import Settings
 
 # Work is counted in columns computed, each costing its rows plus a fixed overhead.
 OVERHEAD_ROWS = 150
 # Roughly a second of one core. It sizes the default budget and the epochs; nothing is timed by it.
-SECOND = 4.5e9
+SECOND = 4.8e9
 DEFAULT_SECONDS = 5.0
 EPOCHS = 60
 LONGEST_EPOCH = 0.25 * SECOND
@@ -20,7 +22,7 @@ class Budget:
     """Counts work, or with `max_time` seconds, and notices when no progress is being made."""
 
     def __init__(self, settings: Settings, rows: int, inputs: int) -> None:
-        self.settings = settings
+        self.settings = replace(settings, started=time.perf_counter())
         self.column = rows + OVERHEAD_ROWS
         demand = min(max(rows / 243, 0.1), 2.5) * min((inputs + 2) / 12, 1.0)
         seconds = settings.max_time or DEFAULT_SECONDS * settings.effort * demand

@@ -1,4 +1,4 @@
-"""Moves that add to a model. Each reads `scratch.parent`, as linearised, and writes `scratch.child`.
+"""The move that adds to a model: it reads the linearised parent, and writes `scratch.child`.
 
 A graft starts with weight 0, so the child is as good as its parent before it is tuned.
 """
@@ -21,13 +21,18 @@ from caffeine.engine.tree import (
     parent_of,
     remove,
 )
-from caffeine.guided.pieces import Random, best_operator, clear, extend, multiply_at_random
+from caffeine.guided.pieces import best_operator, clear, extend, multiply_at_random
 from caffeine.guided.rules import Rules, holds
-from caffeine.guided.scratch import Scratch, below, draw_node
+from caffeine.guided.scratch import Random, Scratch, below, draw, draw_node
 from caffeine.operators import EXP, INPUT, LOG, POW, SUM, TERM
 
 # Where a piece can go: into a sum, onto a term, onto a whole sum, or beside an input.
 ADD, MULTIPLY, MULTIPLY_ALL, SHIFT = range(4)
+WAY_ODDS = (0.56, 0.26, 0.08, 0.1)
+# What a piece starts from.
+NOTHING, AN_INPUT, AN_OPERATOR, A_TERM = range(4)
+SEED_ODDS = (0.53, 0.15, 0.07, 0.25)
+MOST_TRIES = 9
 
 
 @kernel
@@ -41,18 +46,9 @@ def grow(
     rng: Random,
 ) -> bool:
     """Try a few places and pieces, and graft the one that promises most for its size."""
-    most, knobs = 0.0, rules.knobs
-    for _ in range(1 + below(rng, int(knobs[13]))):
-        luck = rng.random()
-        way = (
-            ADD
-            if luck < knobs[14]
-            else MULTIPLY
-            if luck < 0.82
-            else MULTIPLY_ALL
-            if luck < 0.9
-            else SHIFT
-        )
+    most = 0.0
+    for _ in range(1 + below(rng, MOST_TRIES)):
+        way = draw(WAY_ODDS, rng)
         place = _choose_place(scratch, way, inputs, space, rng)
         if place < 0:
             continue
@@ -111,13 +107,13 @@ def _seed(
     rng: Random,
 ) -> None:
     """Start the piece from nothing, an input, an operator, or part of this or another model."""
-    piece, luck, knobs = scratch.piece, rng.random(), rules.knobs
+    piece, seed = scratch.piece, draw(SEED_ODDS, rng)
     clear(piece)
-    if luck < knobs[15]:
+    if seed == AN_OPERATOR:
         best_operator(scratch, inputs, rules, space, parameters, rng)
-    elif luck < knobs[15] + 0.15:
+    elif seed == AN_INPUT:
         multiply_at_random(piece, 1, scratch, inputs, rules, rng)
-    elif luck < knobs[15] + 0.15 + knobs[16]:
+    elif seed == A_TERM:
         source = scratch.parent if rng.random() < 0.5 else donor
         term = draw_node(source, TERM, TERM, rng)
         factor, keep = term + 1, 1.0 if rng.random() < 0.5 else 0.6
@@ -174,7 +170,7 @@ def _open_input(tree: Tree, node: int, rules: Rules) -> int:
 @kernel
 def _open_factor(tree: Tree, term: int, rules: Rules, rng: Random) -> int:
     """Multiply a term by exp(0) or by (1)**p, and return the new sum."""
-    if rules.allowed[EXP] and rng.random() < rules.knobs[17]:
+    if rules.allowed[EXP] and rng.random() < 0.2:
         return append(tree, append(tree, term, EXP, 0.0, False), SUM, 0.0, False)
     if len(rules.powers) == 0:
         return -1
@@ -183,7 +179,7 @@ def _open_factor(tree: Tree, term: int, rules: Rules, rng: Random) -> int:
         power = 1.0
     if rules.any_power and power == 0.5 and rng.random() < 0.5:
         power = -0.5
-    free = rules.any_power and power != 1.0 and rng.random() < rules.knobs[18]
+    free = rules.any_power and power != 1.0 and rng.random() < 0.5
     total = append(tree, append(tree, term, POW, power, free), SUM, 0.0, False)
     append(tree, total, TERM, 1.0, True)
     return total

@@ -4,12 +4,13 @@ import numpy as np
 
 from caffeine.engine.archive import Archive, merge, new_archive, undominated
 from caffeine.engine.data import Data
-from caffeine.engine.solve import new_workspace
-from caffeine.engine.tree import constant_tree
-from caffeine.guided.links import Form, through
+from caffeine.engine.solve import Workspace, new_workspace
+from caffeine.engine.tree import constant_tree, copy_subtree
+from caffeine.guided.judge import judge
+from caffeine.guided.links import Form, Link, export, through
 from caffeine.guided.rules import Rules
-from caffeine.guided.scratch import new_scratch
-from caffeine.guided.walk import admit, explore, export
+from caffeine.guided.scratch import Scratch, new_scratch
+from caffeine.guided.walk import explore
 
 # Trees may grow this far past the size limit, to be pruned back into it.
 SLACK = 10
@@ -39,7 +40,9 @@ class Island:
 
     def admit(self, trees: np.ndarray) -> None:
         """Tune trees that are written for this island's link, and keep the good ones."""
-        admit(self.archive, trees, self.data, self.link, self.rules, self.space, self.scratch)
+        for tree in trees:
+            copy_subtree(self.scratch.child, tree, 0)
+            judge(*self._state(), np.inf, 0.0)
 
     def follow(self, leader: "Island") -> None:
         """Become a copy of another island."""
@@ -59,8 +62,10 @@ class Island:
         return lowest_cost(self.archive, self.rules.max_size, price)
 
     def explore(self, price: float, work: int) -> None:
-        place = self.archive, self.data, self.link, self.rules, self.space, self.scratch
-        explore(*place, self.best(price)[1], price, work, self.rng)
+        explore(*self._state(), self.best(price)[1], price, work, self.rng)
+
+    def _state(self) -> tuple[Archive, Data, Link, Rules, Workspace, Scratch]:
+        return self.archive, self.data, self.link, self.rules, self.space, self.scratch
 
 
 def lowest_cost(archive: Archive, max_size: int, price: float) -> tuple[float, int]:

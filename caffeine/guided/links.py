@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.engine import columns
+from caffeine.engine.archive import Archive, improves, offer
 from caffeine.engine.canonical import canonicalise
 from caffeine.engine.data import Data
 from caffeine.engine.evaluate import raise_to
 from caffeine.engine.kernel import aligned, kernel
-from caffeine.engine.tree import Tree, append, append_copy, copy_subtree, set_node
+from caffeine.engine.tree import Tree, append, append_copy, copy_subtree, end, set_node
 from caffeine.guided.rules import Rules
 from caffeine.operators import EXP, POW, SUM, TERM
 
@@ -81,3 +82,13 @@ def true_residual(out: np.ndarray, predicted: np.ndarray, link: Link) -> None:
         raise_to(out, predicted, link.exponent)
     for r in range(len(out)):
         out[r] = link.weights[r] * (link.target[r] - link.weight * out[r])
+
+
+@kernel
+def export(into: Archive, archive: Archive, data: Data, link: Link, spare: Tree) -> None:
+    """Offer the trees of a link's archive to one for y itself."""
+    for size in range(len(archive.losses)):
+        if improves(into, size, archive.losses[size]):
+            unlink(spare, archive.trees[size], link, data)
+            if end(spare, 0) <= into.trees.shape[1]:
+                offer(into, spare, size, archive.losses[size])

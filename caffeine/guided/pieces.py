@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from caffeine.engine import columns
 from caffeine.engine.data import Inputs
 from caffeine.engine.evaluate import evaluate
@@ -22,7 +20,7 @@ from caffeine.engine.tree import (
     set_node,
 )
 from caffeine.guided.rules import Rules, holds
-from caffeine.guided.scratch import Scratch, below
+from caffeine.guided.scratch import Random, Scratch, below
 from caffeine.guided.screen import (
     LOGARITHM,
     draw_exponent,
@@ -46,7 +44,7 @@ from caffeine.operators import (
     TERM,
 )
 
-Random = np.random.Generator
+OPERATOR_TRIES = 5
 
 
 @kernel
@@ -105,20 +103,17 @@ def extend(
         best, most = 0, 0.0
         for k in range(count):
             added = 0.0 if k == 0 else 1.0 if scratch.exponents[k] == 1.0 else 3.0
-            merit = (
-                scratch.gains[k]
-                * (1.0 - rules.knobs[10] * rng.random())
-                / (end(piece, 0) + 3.0 + added)
-            )
+            length = end(piece, 0) + 3.0 + added
+            merit = scratch.gains[k] * (0.5 + 0.5 * rng.random()) / length
             if merit > most:
                 best, most = k, merit
         gain = scratch.gains[best]
         if best == 0:
             break
         index = scratch.inputs[best]
-        tuned = rules.any_exponent and inputs.low[index] >= 0.0 and rng.random() < rules.knobs[19]
+        tuned = rules.any_exponent and inputs.low[index] >= 0.0 and rng.random() < 0.8
         multiply_in(piece, 1, index, scratch.exponents[best], tuned)
-        if scratch.exponents[best] == LOGARITHM or rng.random() < rules.knobs[11]:
+        if scratch.exponents[best] == LOGARITHM or rng.random() < 0.5:
             break
         columns.scale(scratch.candidates[0], 1.0, scratch.candidates[best])
     return gain
@@ -131,7 +126,7 @@ def best_operator(
     """Make the piece the most helpful of a few random operators on simple arguments."""
     most, argument = -1.0, scratch.argument
     clear(scratch.spare)
-    for _ in range(int(rules.knobs[12])):
+    for _ in range(OPERATOR_TRIES):
         clear(argument)
         for _ in range(1 if rng.random() < 0.6 else 2 + below(rng, 2)):
             multiply_at_random(argument, 1, scratch, inputs, rules, rng)

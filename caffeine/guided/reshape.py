@@ -1,4 +1,4 @@
-"""Moves that shrink or alter a model. Each edits `scratch.child`, a copy of the linearised parent."""
+"""Moves that shrink or alter a model. Each edits `scratch.child`, a copy of the parent."""
 
 import numpy as np
 
@@ -19,9 +19,9 @@ from caffeine.engine.tree import (
     remove,
     set_node,
 )
-from caffeine.guided.pieces import Random, apply_operator, clear, multiply_at_random, multiply_in
+from caffeine.guided.pieces import apply_operator, clear, multiply_at_random, multiply_in
 from caffeine.guided.rules import Rules
-from caffeine.guided.scratch import Scratch, below, draw_node
+from caffeine.guided.scratch import Random, Scratch, below, draw_node
 from caffeine.guided.screen import LOGARITHM, draw_exponent, draw_input
 from caffeine.operators import COS, INPUT, KINDS, LOG, MAX, POW, SIN, SUM, TERM
 

@@ -28,10 +28,6 @@ class Rules(NamedTuple):
     max_terms: int
     max_depth: int
     max_size: int
-    knobs: np.ndarray
-
-
-KNOBS = np.zeros(40)
 
 
 def rules_of(settings: Settings) -> Rules:
@@ -53,7 +49,6 @@ def rules_of(settings: Settings) -> Rules:
         max_terms=int(settings.max_terms or DEFAULT_TERMS),
         max_depth=int(DEFAULT_DEPTH if settings.max_depth is None else settings.max_depth),
         max_size=int(settings.max_size),
-        knobs=KNOBS,
     )
 
 

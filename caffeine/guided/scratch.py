@@ -7,6 +7,8 @@ import numpy as np
 from caffeine.engine.kernel import aligned, kernel
 from caffeine.engine.tree import Tree, end, new_trees
 
+Random = np.random.Generator
+
 CANDIDATES = 64
 
 
@@ -26,8 +28,13 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(capacity: int, rows: int) -> Scratch:
+    parent, child, piece, argument, spare = new_trees(5, capacity)
     return Scratch(
-        *new_trees(5, capacity),
+        parent,
+        child,
+        piece,
+        argument,
+        spare,
         values=aligned(capacity, rows),
         modulator=aligned(rows),
         candidates=aligned(CANDIDATES, rows),
@@ -39,12 +46,12 @@ def new_scratch(capacity: int, rows: int) -> Scratch:
 
 
 @kernel
-def below(rng: np.random.Generator, count: int) -> int:
+def below(rng: Random, count: int) -> int:
     return int(rng.random() * count)
 
 
 @kernel
-def draw_node(tree: Tree, first: int, last: int, rng: np.random.Generator) -> int:
+def draw_node(tree: Tree, first: int, last: int, rng: Random) -> int:
     """A node whose kind is from `first` to `last`, or -1."""
     chosen, seen = -1, 0
     for node in range(end(tree, 0)):
@@ -53,3 +60,13 @@ def draw_node(tree: Tree, first: int, last: int, rng: np.random.Generator) -> in
             if rng.random() * seen < 1.0:
                 chosen = node
     return chosen
+
+
+@kernel
+def draw(odds: tuple[float, ...], rng: Random) -> int:
+    """An index, by odds that sum to 1."""
+    luck, index = rng.random(), 0
+    while index < len(odds) - 1 and luck >= odds[index]:
+        luck -= odds[index]
+        index += 1
+    return index

@@ -12,7 +12,7 @@ from caffeine.engine.kernel import kernel
 from caffeine.engine.solve import Workspace
 from caffeine.engine.tree import is_whole
 from caffeine.guided.rules import Rules, holds
-from caffeine.guided.scratch import CANDIDATES, Scratch, below, draw_node
+from caffeine.guided.scratch import CANDIDATES, Random, Scratch, below, draw_node
 from caffeine.operators import INPUT
 
 # As a candidate's exponent, this stands for the input's logarithm.
@@ -43,21 +43,19 @@ def takes(inputs: Inputs, index: int, exponent: float) -> bool:
 
 
 @kernel
-def draw_input(scratch: Scratch, inputs: Inputs, rng: np.random.Generator) -> int:
+def draw_input(scratch: Scratch, inputs: Inputs, rng: Random) -> int:
     """Any input; half the time, one that the model already uses."""
     node = draw_node(scratch.parent, INPUT, INPUT, rng) if rng.random() < 0.5 else -1
     return below(rng, len(inputs.low)) if node < 0 else int(scratch.parent[node]["input"])
 
 
 @kernel
-def draw_exponent(rules: Rules, rng: np.random.Generator) -> float:
+def draw_exponent(rules: Rules, rng: Random) -> float:
     return float(rules.exponents[below(rng, len(rules.exponents))])
 
 
 @kernel
-def list_powers(
-    scratch: Scratch, inputs: Inputs, rules: Rules, logs: bool, rng: np.random.Generator
-) -> int:
+def list_powers(scratch: Scratch, inputs: Inputs, rules: Rules, logs: bool, rng: Random) -> int:
     """Make candidates of candidate 0 times powers of inputs, and return how many there are now.
 
     Few inputs each get two exponents. Of many, a sample gets one each, so that the cost is flat.

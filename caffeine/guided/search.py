@@ -9,64 +9,32 @@ from itertools import cycle
 
 import numpy as np
 
-from caffeine.engine.archive import merge, undominated
-from caffeine.engine.data import Problem
+from caffeine.engine.archive import merge
+from caffeine.engine.data import Data, Problem
 from caffeine.engine.search import Outcome, Settings
 from caffeine.engine.selection import price
 from caffeine.engine.solve import EXACT
 from caffeine.guided.budget import Budget
 from caffeine.guided.island import Island, empty_archive, lowest_cost
 from caffeine.guided.links import IDENTITY, usable_links
-from caffeine.guided.rules import KNOBS, rules_of
+from caffeine.guided.rules import rules_of
 from caffeine.guided.start import starting_tree
 from caffeine.guided.trimming import Trimmer
 
 # The form is searched for on this many rows; the constants are then tuned on more.
 MAX_ROWS = 2000
-KNOBS[:24] = [
-    14,
-    0.07,
-    1.5,
-    0.65,
-    0.8,
-    0.42,
-    0.15,
-    0.4,
-    0.75,
-    2,
-    0.5,
-    0.5,
-    5,
-    7,
-    0.58,
-    0.07,
-    0.3,
-    0.25,
-    0.55,
-    0.8,
-    0.004,
-    1.25,
-    8,
-    0.15,
-]
-P = dict(
-    racers=6,
-    scouts=2,
-    first=0.08,
-    keep=3,
-    conv=0.4,
-    merge=0.8,
-    scout_size=30,
-    scout_life=0.08,
-    era=0.02,
-)
+RACERS, SCOUTS = 6, 2
+LEADERS = 3
+SCOUT_SIZE = 30
+# These are shares of the budget.
+FIRST_COMPARISON, BETWEEN_COMPARISONS, LAST_STRETCH, SCOUT_LIFE = 0.08, 0.025, 0.8, 0.08
 
 
 def search(problem: Problem, settings: Settings) -> Outcome:
     race = Race(problem, settings)
     with ThreadPoolExecutor(settings.jobs) as pool:
         try:
-            while race.epoch(pool if settings.jobs > 1 else None):
+            while race.epoch(pool):
                 pass
         except KeyboardInterrupt:
             pool.shutdown(cancel_futures=True)
@@ -75,45 +43,52 @@ def search(problem: Problem, settings: Settings) -> Outcome:
 
 
 class Race:
+    """The islands, the best that any has found, and the budget."""
+
     def __init__(self, problem: Problem, settings: Settings) -> None:
         self.all_rows = self.data = problem.normalised(MAX_ROWS)
         self.rules = rules_of(settings)
-        shape = min(len(problem.y), MAX_ROWS), len(problem.names)
-        self.price, self.budget = price(*shape), Budget(settings, *shape)
-        self.trimmer = settings.tube and Trimmer(settings.tube, problem)
+        self.trimmer = Trimmer(settings.tube, problem) if settings.tube else None
         self.found = empty_archive(settings.max_size)
         self.rng = np.random.default_rng(settings.seed)
-        self.compare_at, self.rescout_at = P["first"], P["scout_life"]
+        self.compare_at, self.rescout_at = FIRST_COMPARISON, SCOUT_LIFE
+        shape = min(len(problem.y), MAX_ROWS), len(problem.names)
+        self.price = price(*shape)
 
         links = usable_links(self.data, self.rules)
         self.next_link = cycle(links)
-        forms = (links + links[:2] * 8)[: P["racers"] + P["scouts"]]
-        self.islands = [Island(self.data, self.rules, f, self.rng.spawn(1)[0]) for f in forms]
-        self.racers, self.scouts = self.islands[: P["racers"]], self.islands[P["racers"] :]
+        self.islands = [
+            Island(self.data, self.rules, form, rng)
+            for form, rng in zip(cycle(links), self.rng.spawn(RACERS + SCOUTS))
+        ]
+        self.racers, self.scouts = self.islands[:RACERS], self.islands[RACERS:]
         self._rescout()
         if settings.start is not None:
             tree = starting_tree(settings.start, self.data, self.rules)
             for island in self.racers[::2]:
                 island.restart(self.data, self.rules, IDENTITY)
                 island.admit(tree[None])
+        # Compile or load every kernel now: Ctrl-C can stop it here, and the clock has not started.
+        self.islands[0].explore(self.price, 0)
         self._gather()
+        self.budget = Budget(settings, *shape)
 
-    def epoch(self, pool: ThreadPoolExecutor | None) -> bool:
+    def epoch(self, pool: ThreadPoolExecutor) -> bool:
         """Run one; say whether another should follow."""
         work = self.budget.next_epoch(len(self.islands))
-        list((pool.map if pool else map)(lambda i: i.explore(self.price, work), self.islands))
+        list(pool.map(lambda island: island.explore(self.price, work), self.islands))
         cost, size = self._gather()
         exact = self.found.losses[size] <= EXACT
         if self.budget.is_over(cost, exact):
             return False
-        if exact and size < self.rules.max_size:
+        if exact:
             self._cap_size(size)
         progress = self.budget.progress()
         if progress >= self.compare_at or exact:
-            self.compare_at = progress + P["era"]
-            self._replace_last(progress)
+            self.compare_at = progress + BETWEEN_COMPARISONS
+            self._replace_last(progress >= LAST_STRETCH)
         if progress >= self.rescout_at:
-            self.rescout_at = progress + P["scout_life"]
+            self.rescout_at = progress + SCOUT_LIFE
             self._rescout()
         if self.trimmer and not exact:
             self._use_rows(self.trimmer.narrow(self.found.trees[size], self.all_rows))
@@ -121,31 +96,30 @@ class Race:
 
     def outcome(self, interrupted: bool) -> Outcome:
         best = self.found.trees[self._gather()[1]]
-        return Outcome(self.found, interrupted, self.trimmer and self.trimmer.inliers(best))
+        inliers = self.trimmer.inliers(best) if self.trimmer else None
+        return Outcome(self.found, interrupted, inliers)
 
     def _gather(self) -> tuple[float, int]:
         for island in self.islands:
             island.export(self.found)
         return lowest_cost(self.found, self.rules.max_size, self.price)
 
-    def _replace_last(self, progress: float) -> None:
-        """Towards the end, only the leader is followed. A follower may drop the leader's link."""
+    def _replace_last(self, closing: bool) -> None:
+        """The last racer follows a leader, with its link or without; at the close, the best."""
         ranked = sorted(self.islands, key=lambda island: island.best(self.price))
         last = next(island for island in reversed(ranked) if island in self.racers)
-        leader = ranked[self.rng.integers(P["keep"]) if progress < P["merge"] else 0]
-        if leader is last:
-            return
-        if progress >= P["merge"] and self.rng.random() < 0.5:
-            last.restart(self.data, self.rules, IDENTITY)
-            merge(last.archive, self.found)
-        elif self.rng.random() < P["conv"]:
-            last.restart(self.data, self.rules, IDENTITY)
-            leader.export(last.archive)
-        else:
+        leader = ranked[0 if closing else self.rng.integers(LEADERS)]
+        if self.rng.random() < 0.55:
             last.follow(leader)
+            return
+        last.restart(self.data, self.rules, IDENTITY)
+        if closing:
+            merge(last.archive, self.found)
+        else:
+            leader.export(last.archive)
 
     def _rescout(self) -> None:
-        rules = self.rules._replace(max_size=min(self.rules.max_size, P["scout_size"]))
+        rules = self.rules._replace(max_size=min(self.rules.max_size, SCOUT_SIZE))
         for scout in self.scouts:
             scout.restart(self.data, rules, next(self.next_link))
 
@@ -154,7 +128,7 @@ class Race:
         for island in self.islands:
             island.rules = island.rules._replace(max_size=min(island.rules.max_size, size))
 
-    def _use_rows(self, data) -> None:
+    def _use_rows(self, data: Data) -> None:
         """Losses on other rows do not compare, so every kept tree is fitted again."""
         if np.array_equal(data.weights > 0, self.data.weights > 0):
             return

@@ -25,7 +25,8 @@ class Trimmer:
             self.adaptations += self.tube.adapts(self.adaptations, data.weights**2 @ inside)
         weights = aligned(len(misses))
         weights[:] = data.weights * self._near(misses)
-        return data._replace(weights=weights / np.linalg.norm(weights))
+        weights /= np.linalg.norm(weights)
+        return data._replace(weights=weights)
 
     def inliers(self, tree: Tree) -> np.ndarray:
         misses = self._misses(tree, self.problem.normalised())

@@ -21,7 +21,7 @@ def mixed_problem():
 
 @pytest.fixture(scope="session")
 def random_expression():
-    """Seed -> an expression on `mixed_problem`'s inputs, with every operator. It may be undefined."""
+    """Seed -> an expression on `mixed_problem`'s inputs, with any operator, defined or not."""
 
     def total(rng, depth):
         offset = [Term(rng.uniform(-1, 6))] if rng.random() < 0.7 else []
