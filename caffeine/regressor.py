@@ -1,6 +1,5 @@
 """The scikit-learn estimator."""
 
-import time
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -31,7 +30,7 @@ class CaffeineRegressor(RegressorMixin, BaseEstimator):
     Parameters
     ----------
     max_size : the most nodes that an equation may have, as SymPy counts them.
-    max_time : seconds to search for. By default the budget counts work, so results repeat.
+    max_time : seconds to search for, once compiled. By default, a repeatable amount of work.
     effort : multiplies the default budget of work.
     n_jobs : threads; -1 for all cores. The front does not depend on it.
     random_state : the seed.
@@ -110,10 +109,9 @@ class CaffeineRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for equations. A row of weight 2 counts as two rows."""
-        started = time.perf_counter()
         self._validate_params()
         problem = self._problem(X, y, sample_weight)
-        settings = self._settings(problem, started)
+        settings = self._settings(problem)
         outcome = self._search(problem, settings)
         self.front_, self.model_, self.short_ = finish(problem, outcome, settings)
         self.interrupted_ = outcome.interrupted
@@ -145,7 +143,7 @@ class CaffeineRegressor(RegressorMixin, BaseEstimator):
         names = tuple(getattr(self, "feature_names_in_", default_names(X.shape[1])))
         return Problem.of_rows(X, np.asarray(y, float), weights, names, self.bounds or {})
 
-    def _settings(self, problem: Problem, started: float) -> Settings:
+    def _settings(self, problem: Problem) -> Settings:
         for name in self.operators if self.operators is not None else ():
             if name not in OPERATOR_NAMES:
                 raise ValueError(f"no operator {name!r}: choose from {', '.join(OPERATOR_NAMES)}")
@@ -165,7 +163,6 @@ class CaffeineRegressor(RegressorMixin, BaseEstimator):
             tube=self.loss if isinstance(self.loss, Tube) else tubes[self.loss],
             effort=self.effort,
             max_time=self.max_time,
-            started=started,
             jobs=effective_n_jobs(self.n_jobs),
             seed=int(check_random_state(self.random_state).randint(2**31)),
         )

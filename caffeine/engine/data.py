@@ -9,6 +9,8 @@ import numpy as np
 from caffeine.engine.kernel import aligned
 
 LANES = 16
+# The loss at which a fit to unrounded rows counts as exact, for a target of unit variance.
+EXACT = 1e-19
 
 
 class Inputs(NamedTuple):
@@ -31,6 +33,7 @@ class Data(NamedTuple):
     target: np.ndarray
     weights: np.ndarray
     unit: float  # The user's target is `target * unit`.
+    exact: float  # The loss at which a fit is as exact as the target's digits.
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,10 @@ class Problem:
         target, weights = aligned(2, len(padded))
         target[:] = self.y[padded] / unit
         weights[:count] = np.sqrt(self.weights[:count] / self.weights[:count].sum())
-        return Data(Inputs(values, logs, low, high, scale), target, weights, unit)
+        # Twice the standard deviation of rounding, since the inputs were probably rounded too.
+        rounding = np.mean((_last_place(self.y[:256]) / unit) ** 2) / 3
+        exact = float(np.clip(rounding, EXACT, 1e-6))
+        return Data(Inputs(values, logs, low, high, scale), target, weights, unit, exact)
 
     def _negative(self) -> np.ndarray:
         return (self.bounds[:, 0] < 0) & (self.bounds[:, 1] <= 0)
@@ -99,3 +105,14 @@ class Problem:
         geometric = np.exp(np.log(np.where(one_sign, magnitude, 1.0)).mean(axis=0))
         scale = np.where(one_sign, geometric, magnitude.mean(axis=0))
         return np.where(self._negative(), -1.0, 1.0) * np.where(scale > 0, scale, 1.0)
+
+
+def _last_place(values: np.ndarray) -> np.ndarray:
+    """What the last digit of each value is worth, if all were cut to 5 to 10 significant digits.
+
+    Fewer digits are more likely to be exact values, such as whole numbers.
+    """
+    parts = [np.format_float_scientific(abs(value)).split("e") for value in values]
+    digits = max(len(mantissa) for mantissa, _ in parts) - 1
+    places = 10.0 ** (np.array([int(power) for _, power in parts]) + 1 - digits)
+    return places * (values != 0) * (5 <= digits <= 10)

@@ -15,7 +15,7 @@ from caffeine.engine.packing import pack, unpack
 from caffeine.engine.rounding import NEAR_EXACT, shorten
 from caffeine.engine.search import Outcome, Settings
 from caffeine.engine.selection import choose, choose_short, expected_losses
-from caffeine.engine.solve import EXACT, Workspace, fit, linearise, new_workspace, press
+from caffeine.engine.solve import Workspace, fit, linearise, new_workspace, press
 from caffeine.engine.tree import Tree, constant_tree, new_trees
 from caffeine.expression import Sum, evaluate, multiplied_out
 from caffeine.front import Front
@@ -45,10 +45,10 @@ def finish(problem: Problem, outcome: Outcome, settings: Settings) -> tuple[Fron
     space = new_workspace(trees.shape[1] + 4, len(data.target))
     candidates = (_finish_tree(tree, problem, data, space) for tree in (constant_tree(), *trees))
     plain = outcome.inliers is None and np.ptp(problem.weights) == 0
-    kept = _trade_off([c for c in candidates if c and c.size <= max_size], plain)
+    kept = _trade_off([c for c in candidates if c and c.size <= max_size], plain, data.exact)
     if settings.exponents is None and settings.max_terms is None:
         kept = [_tidier(c, max_size, problem, data, space) for c in kept]
-        kept = _trade_off(kept, plain)
+        kept = _trade_off(kept, plain, data.exact)
 
     sizes, losses = np.array([c.size for c in kept]), np.array([c.press for c in kept])
     rows, inputs = int(np.count_nonzero(data.weights)), len(problem.names)
@@ -63,11 +63,11 @@ def finish(problem: Problem, outcome: Outcome, settings: Settings) -> tuple[Fron
     return front, front[best], front[choose_short(expected, sizes, best)]
 
 
-def _trade_off(candidates: list[Finished], plain: bool) -> list[Finished]:
+def _trade_off(candidates: list[Finished], plain: bool, exact: float) -> list[Finished]:
     """Rounding can shrink a tree or cost it its place, so sort them out again."""
     ranked = sorted(candidates, key=lambda c: (c.size, c.train_error if plain else c.loss))
     losses = np.array([c.train_error if plain else c.loss for c in ranked])
-    losses[[c.loss <= EXACT for c in ranked]] = 0.0
+    losses[[c.press <= exact for c in ranked]] = 0.0
     return [ranked[i] for i in undominated(losses)]
 
 
@@ -75,11 +75,11 @@ def _tidier(
     found: Finished, max_size: int, problem: Problem, data: Data, space: Workspace
 ) -> Finished:
     """An exact 3*x*(x - 0.66666666666667) reads better as 3*x**2 - 2*x, despite the nodes."""
-    if found.loss > NEAR_EXACT:
+    if found.loss > max(NEAR_EXACT, data.exact):
         return found
     tree = pack(multiplied_out(found.expression), data)
     other = _finish_tree(tree, problem, data, space) if len(tree) < len(space.trial) - 4 else None
-    if other is None or other.size > max_size or other.loss > 2 * max(found.loss, EXACT):
+    if other is None or other.size > max_size or other.loss > 2 * max(found.loss, data.exact):
         return found
     names = ["x"] * len(problem.names)
     return min(found, other, key=lambda c: len(to_text(c.expression, names)) + c.size)
@@ -88,7 +88,7 @@ def _tidier(
 def _finish_tree(found: Tree, problem: Problem, data: Data, space: Workspace) -> Finished | None:
     tree, spare = new_trees(2, len(space.trial))
     tree[: len(found)] = found
-    loss, left_out, size, complexity = polish(tree, spare, np.ones(len(tree)), data, space)
+    loss, left_out, size, complexity = _polish(tree, spare, np.ones(len(tree)), data, space)
     if not math.isfinite(loss + left_out):
         return None
     expression = unpack(tree, data.inputs.scale)
@@ -97,11 +97,11 @@ def _finish_tree(found: Tree, problem: Problem, data: Data, space: Workspace) ->
     if not np.isfinite(predicted).all():  # A weight overflows in the user's units.
         return None
     error = relative_error(problem.y, predicted, problem.span or data.unit)
-    return Finished(expression, size, complexity, loss, max(left_out, loss), error)
+    return Finished(expression, size, complexity, loss, max(left_out, loss, data.exact), error)
 
 
 @kernel
-def polish(
+def _polish(
     tree: Tree, spare: Tree, ratios: np.ndarray, data: Data, space: Workspace
 ) -> tuple[float, float, int, float]:
     if not canonicalise(tree, data.inputs) or fit(tree, data, space, 12, 1e-4) == math.inf:

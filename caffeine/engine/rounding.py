@@ -24,6 +24,8 @@ MAX_DIGITS = 14
 ALLOWANCE = 0.006
 NEAR_EXACT, NEAR_EXACT_ALLOWANCE = 1e-9, 0.3
 ROUNDOFF = 1e-24
+# A weight this close to one of few digits differs from it only by the rounding of others.
+SNAP = 2e-11
 
 
 @kernel
@@ -116,7 +118,7 @@ def _round_stage(
         slack = math.sqrt(3.0 * budget / (count - first)) * 0.4**attempt if attempt < 11 else 0.0
         _round_from(tree, ratios, space, first, count, slack)
         reached = fit(tree, data, space, 4, 1e-3)
-        if reached <= loss + 2.0 * budget or slack == 0.0:
+        if reached <= max(loss + 2.0 * budget, 0.1 * data.exact) or slack == 0.0:
             return reached
         copy_subtree(tree, spare, 0)
         project(tree, data, space)
@@ -154,7 +156,7 @@ def _short_weight(value: float, reach: float) -> float:
     for digits in range(MAX_DIGITS):
         place = 10.0 ** (np.floor(math.log10(abs(value))) - digits)
         rounded = np.rint(value / place) * place
-        if abs(rounded - value) <= reach:
+        if abs(rounded - value) <= max(reach, SNAP * abs(value) * (digits < 6)):
             break
     return float(rounded)
 

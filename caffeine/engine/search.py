@@ -1,6 +1,8 @@
 """What every search is given, and what it hands back."""
 
+import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,13 +26,13 @@ class Settings:
     tube: Tube | None
     effort: float
     max_time: float | None
-    started: float
     jobs: int
     seed: int
 
-    def time_spent(self) -> float:
-        """The share of `max_time` that has gone; 0 if there is none."""
-        return (time.perf_counter() - self.started) / self.max_time if self.max_time else 0.0
+    def start_clock(self) -> Callable[[], float]:
+        """A function for the share of `max_time` that has gone since now; 0 if there is none."""
+        started, seconds = time.perf_counter(), self.max_time or math.inf
+        return lambda: (time.perf_counter() - started) / seconds
 
 
 class Outcome(NamedTuple):

@@ -7,8 +7,6 @@ import math
 
 import numpy as np
 
-from caffeine.engine.solve import EXACT
-
 # Fitted to the errors on unseen rows of some 3,000 models of simulated and measured tables.
 OPTIMISM = 0.28
 # A short equation has at most this many nodes, and every so many more must halve its error.
@@ -26,20 +24,21 @@ def expected_losses(press: np.ndarray, sizes: np.ndarray, rows: int, inputs: int
     The correction grows with the nodes per row, and with how far PRESS has fallen from the
     constant's, because a part of every fall comes from fitting these rows in particular.
     """
-    press = np.maximum(press, EXACT)
     fall = np.log(np.maximum(press[0] / press, 1.0))
     return press * (1.0 + price(rows, inputs) * (sizes - 1)) ** (OPTIMISM * (fall + 2.0))
 
 
 def choose(press: np.ndarray, sizes: np.ndarray, rows: int, inputs: int) -> int:
     """The model to predict with: the constant, unless one beats it by more than luck ever does."""
-    evidence = rows * np.log(np.maximum(press[0], EXACT) / np.maximum(press, EXACT))
+    evidence = rows * np.log(press[0] / press)
     if not (evidence > 6.0 + (1.5 + 1.5 * math.log(inputs)) * sizes).any():
         return 0
     return int(np.argmin(expected_losses(press, sizes, rows, inputs)))
 
 
 def choose_short(losses: np.ndarray, sizes: np.ndarray, best: int) -> int:
-    """The knee of the front, up to the best model."""
-    short = np.flatnonzero(sizes[: best + 1] <= SHORT_SIZE)
-    return int(np.argmin(0.5 * np.log2(losses[short]) + sizes[short] / NODES_PER_HALVING))
+    """The knee of the front, among models that have most of what a short one can give."""
+    count = np.count_nonzero(sizes[: best + 1] <= SHORT_SIZE)
+    halvings = 0.5 * np.log2(losses[0] / losses[:count])
+    merit = halvings - sizes[:count] / NODES_PER_HALVING
+    return int(np.argmax(np.where(halvings >= 0.7 * halvings.max(), merit, -np.inf)))

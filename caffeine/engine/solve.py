@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.engine import columns
-from caffeine.engine.data import Data
+from caffeine.engine.data import EXACT, Data
 from caffeine.engine.evaluate import add_terms, differentiate, evaluate
 from caffeine.engine.interval import enclose
 from caffeine.engine.kernel import aligned, kernel
@@ -21,8 +21,6 @@ from caffeine.operators import INPUT, POW, TERM
 # A column with less than this share of its square outside the earlier ones adds nothing.
 DEPENDENT = 1e-11
 MAX_EXPONENT = 6.0
-# The loss at which a fit counts as exact, for a target of unit variance.
-EXACT = 1e-19
 
 
 class Workspace(NamedTuple):

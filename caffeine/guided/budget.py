@@ -1,8 +1,6 @@
 """When the search stops."""
 
 import math
-import time
-from dataclasses import replace
 
 from caffeine.engine.search import Settings
 
@@ -22,7 +20,8 @@ class Budget:
     """Counts work, or with `max_time` seconds, and notices when no progress is being made."""
 
     def __init__(self, settings: Settings, rows: int, inputs: int) -> None:
-        self.settings = replace(settings, started=time.perf_counter())
+        self.settings = settings
+        self.time_spent = settings.start_clock()
         self.column = rows + OVERHEAD_ROWS
         demand = min(max(rows / 243, 0.1), 2.5) * min((inputs + 2) / 12, 1.0)
         seconds = settings.max_time or DEFAULT_SECONDS * settings.effort * demand
@@ -40,7 +39,7 @@ class Budget:
     def progress(self) -> float:
         """From 0 to 1."""
         if seconds := self.settings.max_time:
-            return self.settings.time_spent() / (1 - FINISHING / max(seconds, 1.0))
+            return self.time_spent() / (1 - FINISHING / max(seconds, 1.0))
         return self.spent / self.total
 
     def is_over(self, cost: float, exact: bool) -> bool:

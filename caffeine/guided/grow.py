@@ -6,6 +6,7 @@ A graft starts with weight 0, so the child is as good as its parent before it is
 from caffeine.engine import columns
 from caffeine.engine.data import Inputs
 from caffeine.engine.kernel import kernel
+from caffeine.engine.limits import holds
 from caffeine.engine.measure import depth_at
 from caffeine.engine.solve import Workspace
 from caffeine.engine.tree import (
@@ -22,7 +23,7 @@ from caffeine.engine.tree import (
     remove,
 )
 from caffeine.guided.pieces import best_operator, clear, extend, multiply_at_random
-from caffeine.guided.rules import Rules, holds
+from caffeine.guided.rules import Rules
 from caffeine.guided.scratch import Random, Scratch, below, draw, draw_node
 from caffeine.operators import EXP, INPUT, LOG, POW, SUM, TERM
 
@@ -145,7 +146,7 @@ def _graft(
     for node in range(place, end(tree, place)):
         if tree[node]["kind"] == SUM:
             deepest = max(deepest, depth_at(tree, node))
-    return deepest <= rules.max_depth
+    return deepest <= rules.limits.nesting
 
 
 @kernel

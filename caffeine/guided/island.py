@@ -23,7 +23,7 @@ def empty_archive(max_size: int) -> Archive:
 class Island:
     def __init__(self, data: Data, rules: Rules, form: Form, rng: np.random.Generator) -> None:
         self.rng = rng
-        self.archive = empty_archive(rules.max_size)
+        self.archive = empty_archive(rules.limits.size)
         # Room for a tree, a piece as long, and the nodes that join them.
         capacity = 2 * self.archive.trees.shape[1] + 48
         self.space = new_workspace(capacity, len(data.target))
@@ -59,7 +59,7 @@ class Island:
 
     def best(self, price: float) -> tuple[float, int]:
         """The lowest cost, which is log loss plus the price of the nodes, and its size."""
-        return lowest_cost(self.archive, self.rules.max_size, price)
+        return lowest_cost(self.archive, self.rules.limits.size, price)
 
     def explore(self, price: float, work: int) -> None:
         explore(*self._state(), self.best(price)[1], price, work, self.rng)

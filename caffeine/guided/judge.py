@@ -2,13 +2,15 @@
 
 import math
 
+import numpy as np
+
 from caffeine.engine import columns
 from caffeine.engine.archive import Archive, offer
 from caffeine.engine.canonical import canonicalise, drop_zeros
 from caffeine.engine.data import Data
 from caffeine.engine.kernel import kernel
 from caffeine.engine.measure import size_of
-from caffeine.engine.solve import EXACT, Workspace, fit, linearise, press, project
+from caffeine.engine.solve import Workspace, fit, linearise, press, project
 from caffeine.engine.tree import Tree, end
 from caffeine.guided.links import Link, true_residual, unlink
 from caffeine.guided.rules import Rules, permits
@@ -51,13 +53,24 @@ def judge(
             return failed
         if loss > allowance * max(bar * math.exp(-slope * size), _best_near(archive, size)):
             return failed
-    if loss > EXACT and _cancels(child, space):
+    if loss > data.exact and _cancels(child, space):
         return failed
     parameters = linearise(child, data, space)
     true_residual(scratch.modulator, space.values[0], link)
-    left_out = max(press(scratch.modulator, space.leverage), EXACT)
+    if _interpolates(space.leverage, data.weights):
+        return failed
+    left_out = max(press(scratch.modulator, space.leverage), data.exact)
     offer(archive, child, size, left_out)
     return left_out, size, parameters
+
+
+@kernel
+def _interpolates(leverage: np.ndarray, weights: np.ndarray) -> bool:
+    """With more values to tune than half the rows, some form fits by luck, and PRESS is blind."""
+    spare = 1.01
+    for r in range(len(leverage)):
+        spare += (weights[r] > 0.0) - 2.0 * leverage[r]
+    return spare < 0.0
 
 
 @kernel

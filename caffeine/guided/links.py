@@ -38,7 +38,7 @@ LINKS = (IDENTITY, LOGARITHM, (POW, -1.0), (POW, 0.5), (POW, -0.5))
 
 def usable_links(data: Data, rules: Rules) -> list[Form]:
     magnitude = data.target * np.sign(data.target[0])
-    if magnitude.min() <= 1e-30 * magnitude.max() or rules.max_depth == 0:
+    if magnitude.min() <= 1e-30 * magnitude.max() or rules.limits.nesting == 0:
         return [IDENTITY]
     return [
         (kind, exponent)

@@ -7,6 +7,7 @@ from caffeine.engine.data import Inputs
 from caffeine.engine.evaluate import evaluate
 from caffeine.engine.interval import enclose
 from caffeine.engine.kernel import kernel
+from caffeine.engine.limits import holds
 from caffeine.engine.solve import Workspace
 from caffeine.engine.tree import (
     Tree,
@@ -19,7 +20,7 @@ from caffeine.engine.tree import (
     scale_sum,
     set_node,
 )
-from caffeine.guided.rules import Rules, holds
+from caffeine.guided.rules import Rules
 from caffeine.guided.scratch import Random, Scratch, below
 from caffeine.guided.screen import (
     LOGARITHM,

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.engine.kernel import kernel
-from caffeine.engine.measure import depth_at
+from caffeine.engine.limits import Limits, is_allowed
 from caffeine.engine.search import Settings
-from caffeine.engine.tree import Tree, count_children, end, offset_of
+from caffeine.engine.tree import Tree, end
 from caffeine.expression import Call, Sum, factors_in
-from caffeine.operators import FIXED_POWERS, INPUT, KINDS, OPERATORS, POW, SUM
+from caffeine.operators import FIXED_POWERS, KINDS, OPERATORS, POW
 
 DEFAULT_OPERATORS = ("power", "log", "exp", "max", "min")
 # Where exponents are tuned, they start from these.
@@ -25,9 +25,10 @@ class Rules(NamedTuple):
     any_power: bool
     allowed: np.ndarray  # (KINDS,) bool
     menu: np.ndarray  # Operators to draw from, repeated by their odds.
-    max_terms: int
-    max_depth: int
-    max_size: int
+    limits: Limits
+
+    def up_to(self, size: int) -> "Rules":
+        return self._replace(limits=self.limits._replace(size=min(size, self.limits.size)))
 
 
 def rules_of(settings: Settings) -> Rules:
@@ -46,33 +47,19 @@ def rules_of(settings: Settings) -> Rules:
         any_power="power" in names,
         allowed=np.isin(np.arange(KINDS), menu),
         menu=np.array(menu, np.int64),
-        max_terms=int(settings.max_terms or DEFAULT_TERMS),
-        max_depth=int(DEFAULT_DEPTH if settings.max_depth is None else settings.max_depth),
-        max_size=int(settings.max_size),
+        limits=Limits(
+            size=int(settings.max_size),
+            terms=int(settings.max_terms or DEFAULT_TERMS),
+            nesting=int(DEFAULT_DEPTH if settings.max_depth is None else settings.max_depth),
+            exponents=np.array(settings.exponents or (), float),
+            powers=np.array([] if "power" in names else powers, float),
+        ),
     )
-
-
-@kernel
-def holds(choices: np.ndarray, value: float) -> bool:
-    k = 0
-    while k < len(choices) and choices[k] != value:
-        k += 1
-    return k < len(choices)
 
 
 @kernel
 def permits(rules: Rules, tree: Tree) -> bool:
     for node in range(end(tree, 0)):
-        kind, value = tree[node]["kind"], tree[node]["value"]
-        if kind == SUM:
-            if count_children(tree, node) - (offset_of(tree, node) >= 0) > rules.max_terms:
-                return False
-        elif kind == INPUT:
-            if not (rules.any_exponent or holds(rules.exponents, value)):
-                return False
-        elif kind >= POW:
-            if not rules.allowed[kind] or depth_at(tree, node) > rules.max_depth:
-                return False
-            if kind == POW and not (rules.any_power or holds(rules.powers, value)):
-                return False
-    return True
+        if tree[node]["kind"] >= POW and not rules.allowed[tree[node]["kind"]]:
+            return False
+    return is_allowed(tree, rules.limits)

@@ -9,9 +9,10 @@ import numpy as np
 from caffeine.engine import columns
 from caffeine.engine.data import Inputs
 from caffeine.engine.kernel import kernel
+from caffeine.engine.limits import holds
 from caffeine.engine.solve import Workspace
 from caffeine.engine.tree import is_whole
-from caffeine.guided.rules import Rules, holds
+from caffeine.guided.rules import Rules
 from caffeine.guided.scratch import CANDIDATES, Random, Scratch, below, draw_node
 from caffeine.operators import INPUT
 

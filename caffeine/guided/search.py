@@ -13,7 +13,6 @@ from caffeine.engine.archive import merge
 from caffeine.engine.data import Data, Problem
 from caffeine.engine.search import Outcome, Settings
 from caffeine.engine.selection import price
-from caffeine.engine.solve import EXACT
 from caffeine.guided.budget import Budget
 from caffeine.guided.island import Island, empty_archive, lowest_cost
 from caffeine.guided.links import IDENTITY, usable_links
@@ -47,7 +46,7 @@ class Race:
 
     def __init__(self, problem: Problem, settings: Settings) -> None:
         self.all_rows = self.data = problem.normalised(MAX_ROWS)
-        self.rules = rules_of(settings)
+        self.all_rules = self.rules = rules_of(settings)
         self.trimmer = Trimmer(settings.tube, problem) if settings.tube else None
         self.found = empty_archive(settings.max_size)
         self.rng = np.random.default_rng(settings.seed)
@@ -78,7 +77,9 @@ class Race:
         work = self.budget.next_epoch(len(self.islands))
         list(pool.map(lambda island: island.explore(self.price, work), self.islands))
         cost, size = self._gather()
-        exact = self.found.losses[size] <= EXACT
+        if self.trimmer and self._use_rows(self.trimmer.narrow(self.found, self.all_rows)):
+            cost, size = self._gather()
+        exact = self.found.losses[size] <= self.data.exact
         if self.budget.is_over(cost, exact):
             return False
         if exact:
@@ -90,19 +91,17 @@ class Race:
         if progress >= self.rescout_at:
             self.rescout_at = progress + SCOUT_LIFE
             self._rescout()
-        if self.trimmer and not exact:
-            self._use_rows(self.trimmer.narrow(self.found.trees[size], self.all_rows))
         return True
 
     def outcome(self, interrupted: bool) -> Outcome:
-        best = self.found.trees[self._gather()[1]]
-        inliers = self.trimmer.inliers(best) if self.trimmer else None
+        self._gather()
+        inliers = self.trimmer.inliers() if self.trimmer else None
         return Outcome(self.found, interrupted, inliers)
 
     def _gather(self) -> tuple[float, int]:
         for island in self.islands:
             island.export(self.found)
-        return lowest_cost(self.found, self.rules.max_size, self.price)
+        return lowest_cost(self.found, self.rules.limits.size, self.price)
 
     def _replace_last(self, closing: bool) -> None:
         """The last racer follows a leader, with its link or without; at the close, the best."""
@@ -119,23 +118,24 @@ class Race:
             leader.export(last.archive)
 
     def _rescout(self) -> None:
-        rules = self.rules._replace(max_size=min(self.rules.max_size, SCOUT_SIZE))
         for scout in self.scouts:
-            scout.restart(self.data, rules, next(self.next_link))
+            scout.restart(self.data, self.rules.up_to(SCOUT_SIZE), next(self.next_link))
 
     def _cap_size(self, size: int) -> None:
-        self.rules = self.rules._replace(max_size=size)
+        self.rules = self.rules.up_to(size)
         for island in self.islands:
-            island.rules = island.rules._replace(max_size=min(island.rules.max_size, size))
+            island.rules = island.rules.up_to(size)
 
-    def _use_rows(self, data: Data) -> None:
-        """Losses on other rows do not compare, so every kept tree is fitted again."""
+    def _use_rows(self, data: Data) -> bool:
+        """Whether the rows changed. Losses on other rows do not compare, so all is refitted."""
         if np.array_equal(data.weights > 0, self.data.weights > 0):
-            return
-        self.data = data
+            return False
+        self.data, self.rules = data, self.all_rules
         self.found.losses[:] = np.inf
         for island in self.islands:
             trees = island.front()
-            island.restart(data, island.rules, island.form)
+            rules = self.rules.up_to(SCOUT_SIZE) if island in self.scouts else self.rules
+            island.restart(data, rules, island.form)
             island.admit(trees)
         self.budget.cost = np.inf
+        return True

@@ -16,9 +16,9 @@ def starting_tree(expression: Sum, data: Data, rules: Rules) -> Tree:
     tree[:-1] = packed
     if not canonicalise(tree, data.inputs):
         raise ValueError("the starting equation may be undefined within the inputs' ranges")
-    if (size := size_of(tree, data.inputs.scale)) > rules.max_size:
+    if (size := size_of(tree, data.inputs.scale)) > rules.limits.size:
         raise ValueError(f"the starting equation has {size} nodes, more than max_size")
-    if not permits(rules, tree) or tree["length"][0] > 2 * rules.max_size + 8:
+    if not permits(rules, tree) or tree["length"][0] > 2 * rules.limits.size + 8:
         raise ValueError(
             "the starting equation goes beyond the operators, exponents, max_terms or max_depth"
         )

@@ -1,39 +1,55 @@
-"""The tube loss in the guided search: least squares on the rows near the best model so far."""
+"""The tube loss in the guided search: least squares on the rows near a plain, good model."""
 
 import numpy as np
 
+from caffeine.engine.archive import Archive, undominated
 from caffeine.engine.data import Data, Problem
 from caffeine.engine.evaluate import evaluate
 from caffeine.engine.kernel import aligned
-from caffeine.engine.tree import Tree
+from caffeine.engine.tree import Tree, constant_tree
 from caffeine.tube import Tube
 
 # Rows just outside the tube still count, or the model would never learn its hardest region.
 REACH = 2.0
-ADAPTATIONS_PER_EPOCH = 8
 
 
 class Trimmer:
     def __init__(self, tube: Tube, problem: Problem) -> None:
         self.tube, self.problem, self.adaptations = tube, problem, 0
+        self.judge = constant_tree()
 
-    def narrow(self, tree: Tree, data: Data) -> Data:
-        """Follow the schedule, and return the data without the rows far from the tree."""
-        misses = self._misses(tree, data)
-        for _ in range(ADAPTATIONS_PER_EPOCH):
-            inside = misses <= self.tube.radius(self.adaptations)
-            self.adaptations += self.tube.adapts(self.adaptations, data.weights**2 @ inside)
+    def narrow(self, found: Archive, data: Data) -> Data:
+        """Follow the schedule, and return the data without the rows far from the judge."""
+        sizes = undominated(found.losses)
+        costs = [self._cost(found.trees[size], size, data) for size in sizes]
+        self.judge = found.trees[sizes[np.argmin(costs)]].copy()
+        misses = self._misses(self.judge, data)
+
+        def share_inside(adaptations: int) -> float:
+            return float(data.weights**2 @ (misses <= self.tube.radius(adaptations))) + 1e-9
+
+        while self.tube.adapts(self.adaptations, share_inside(self.adaptations)):
+            self.adaptations += 1
         weights = aligned(len(misses))
         weights[:] = data.weights * self._near(misses)
         weights /= np.linalg.norm(weights)
         return data._replace(weights=weights)
 
-    def inliers(self, tree: Tree) -> np.ndarray:
-        misses = self._misses(tree, self.problem.normalised())
+    def inliers(self) -> np.ndarray:
+        misses = self._misses(self.judge, self.problem.normalised())
         return self._near(misses)[: len(self.problem.y)]
 
+    def _cost(self, tree: Tree, size: int, data: Data) -> float:
+        """The judge is not the model of least loss, which may spend a term on each wild row."""
+        return max(self._usual(self._misses(tree, data)), self.tube.stop) * (size + 10)
+
+    def _usual(self, misses: np.ndarray) -> float:
+        """The radius of the tube that would just hold the share of rows that narrows it."""
+        rank = int((len(misses) - 1) * min(max(self.tube.adaptation / 100, 0.5), 0.8))
+        return float(np.partition(misses, rank)[rank])
+
     def _near(self, misses: np.ndarray) -> np.ndarray:
-        return misses <= max(REACH * self.tube.radius(self.adaptations), np.median(misses))
+        return misses <= REACH * max(self.tube.radius(self.adaptations), self._usual(misses))
 
     def _misses(self, tree: Tree, data: Data) -> np.ndarray:
         values = aligned(tree["length"][0], len(data.target))

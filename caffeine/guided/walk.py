@@ -5,7 +5,7 @@ import math
 from caffeine.engine.archive import Archive
 from caffeine.engine.data import Data
 from caffeine.engine.kernel import kernel
-from caffeine.engine.solve import EXACT, Workspace, linearise, project
+from caffeine.engine.solve import Workspace, linearise, project
 from caffeine.engine.tree import copy_subtree
 from caffeine.guided.grow import grow
 from caffeine.guided.judge import judge
@@ -48,7 +48,7 @@ def explore(
         size = _draw_size(archive, focus, rng)
         copy_subtree(parent, archive.trees[size], 0)
         loss, parameters, heat = archive.losses[size], -1, HEAT * rng.random()
-        kicks = below(rng, 4) if loss <= EXACT or rng.random() < 0.3 else 0
+        kicks = below(rng, 4) if loss <= data.exact or rng.random() < 0.3 else 0
         for step in range(STEPS):
             space.work[0] += 40
             if parameters < 0:
@@ -56,7 +56,7 @@ def explore(
                     break
                 parameters = linearise(parent, data, space)
             copy_subtree(child, parent, 0)
-            odds = SHRINKING_ODDS if size > rules.max_size or loss <= EXACT else ODDS
+            odds = SHRINKING_ODDS if size > rules.limits.size or loss <= data.exact else ODDS
             move = DROP if step < kicks else draw(odds, rng)
             if move == GROW:
                 moved = grow(scratch, donor, data.inputs, rules, space, parameters, rng)

@@ -9,24 +9,12 @@ from caffeine.engine.canonical import canonicalise, drop_zeros
 from caffeine.engine.data import Inputs
 from caffeine.engine.evaluate import evaluate
 from caffeine.engine.kernel import aligned, kernel
-from caffeine.engine.measure import complexity_of, depth_at, size_of
-from caffeine.engine.tree import Tree, count_children, end, offset_of
-from caffeine.operators import INPUT, POW, SUM
+from caffeine.engine.limits import UNLIMITED, Limits, count_terms, is_allowed
+from caffeine.engine.measure import complexity_of, size_of
+from caffeine.engine.tree import end
 
 # The size of a basis that may be undefined, or that breaks a limit.
-UNUSABLE = 1 << 20
-# A whole power is worked out by repeated multiplication.
-MAX_POWER = 64
-
-
-class Limits(NamedTuple):
-    """What the user allows in an equation. An empty list allows any value."""
-
-    size: int
-    terms: int
-    nesting: int
-    exponents: np.ndarray
-    powers: np.ndarray
+UNUSABLE = UNLIMITED
 
 
 class Traits(NamedTuple):
@@ -66,29 +54,6 @@ def develop(
             continue
         evaluate(tree, 0, inputs, values)
         columns.scale(traits.columns[slot], 1.0, values[0])
-        traits.size[slot], traits.terms[slot] = size_of(tree, inputs.scale), _count_terms(tree, 0)
+        traits.size[slot], traits.terms[slot] = size_of(tree, inputs.scale), count_terms(tree, 0)
         traits.complexity[slot] = complexity_of(tree)
         traits.spread[slot] = columns.moments(values[0])[1]
-
-
-@kernel
-def _count_terms(tree: Tree, total: int) -> int:
-    return count_children(tree, total) - (offset_of(tree, total) >= 0)
-
-
-@kernel
-def is_allowed(tree: Tree, limits: Limits) -> bool:
-    for node in range(end(tree, 0)):
-        kind, value = tree[node]["kind"], tree[node]["value"]
-        if kind == SUM and _count_terms(tree, node) > limits.terms:
-            return False
-        if kind >= POW and limits.nesting < UNUSABLE and depth_at(tree, node) > limits.nesting:
-            return False
-        if INPUT <= kind <= POW:
-            choices = limits.exponents if kind == INPUT else limits.powers
-            listed = len(choices) == 0
-            for choice in choices:
-                listed |= choice == value
-            if not (listed and abs(value) <= MAX_POWER):
-                return False
-    return True

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.engine import columns
-from caffeine.engine.data import Data
+from caffeine.engine.data import EXACT, Data
 from caffeine.engine.kernel import aligned, kernel
-from caffeine.engine.solve import EXACT, Workspace, new_workspace, solve_outer
+from caffeine.engine.limits import Limits
+from caffeine.engine.solve import Workspace, new_workspace, solve_outer
 from caffeine.engine.tree import Tree, new_trees, set_node
 from caffeine.operators import TERM
-from caffeine.papers.bases import Limits, Traits
+from caffeine.papers.bases import Traits
 from caffeine.papers.genes import count_bases
 
 # The most fits, each on the rows nearest to the last, that the tube loss spends on an individual.

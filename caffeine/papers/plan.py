@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.engine.data import Data, Problem
+from caffeine.engine.limits import Limits
 from caffeine.engine.search import Settings
 from caffeine.engine.tree import new_trees
 from caffeine.operators import FIXED_POWERS
 from caffeine.papers import sux
-from caffeine.papers.bases import UNUSABLE, Limits
+from caffeine.papers.bases import UNUSABLE
 from caffeine.papers.evolution import MATOUSEK, Evolution
 from caffeine.papers.genes import CAPACITY, Rules
 from caffeine.papers.grammars import TABLE_I, load_grammar

@@ -7,13 +7,13 @@ import numpy as np
 
 from caffeine.engine.archive import Archive, new_archive, offer
 from caffeine.engine.canonical import canonicalise, drop_zeros
-from caffeine.engine.data import Data, Inputs
+from caffeine.engine.data import EXACT, Data, Inputs
 from caffeine.engine.kernel import kernel
+from caffeine.engine.limits import Limits, is_allowed
 from caffeine.engine.measure import size_of
-from caffeine.engine.solve import EXACT, linearise, press, project, solve_outer
+from caffeine.engine.solve import linearise, press, project, solve_outer
 from caffeine.engine.tree import Tree, constant_tree, end, new_trees, remove, scale_sum
 from caffeine.operators import ABS, MAX, MIN, POW
-from caffeine.papers.bases import Limits, is_allowed
 from caffeine.papers.fitness import Fitter, add_column, new_fitter
 
 

@@ -8,10 +8,9 @@ from functools import partial
 import numpy as np
 
 from caffeine.engine.archive import undominated
-from caffeine.engine.data import Problem
+from caffeine.engine.data import EXACT, Problem
 from caffeine.engine.packing import unpack
 from caffeine.engine.search import Outcome, Settings
-from caffeine.engine.solve import EXACT
 from caffeine.expression import evaluate
 from caffeine.papers.evolution import Progress
 from caffeine.papers.fitness import Criterion, reach, share_inside
@@ -99,7 +98,9 @@ def _evolve(population: Population, settings: Settings, span: float) -> None:
             evolution.observer(Progress(generation, error, radius, population.fitted, predict))
         if met:
             last = min(last, generation + tidying)
-        if generation >= last or settings.time_spent() >= 1:
+        if generation <= 1:  # Until now, kernels may have been compiling.
+            time_spent = settings.start_clock()
+        if generation >= last or time_spent() >= 1:
             return
         population.advance()
 

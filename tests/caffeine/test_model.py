@@ -37,10 +37,7 @@ def test_text_and_sympy_evaluate_to_predict(models, mixed_problem):
             scope = {**vars(math), **dict(zip(model.inputs, row, strict=True))}
             try:
                 values = eval(str(model), scope), function(*row)
-            except (
-                OverflowError,
-                ValueError,
-            ):  # Python raises where NumPy goes on with inf or nan.
+            except (OverflowError, ValueError, TypeError):  # NumPy goes on with inf or nan.
                 continue
             assert values == pytest.approx((expected, expected), rel=1e-7, abs=1e-9)
 

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import re
 import subprocess
 import sys
 import warnings
@@ -114,6 +115,20 @@ def test_exact_formulas_come_back_with_no_spare_term(formula, expected):
 def test_a_polynomial_keeps_its_coefficients():
     x = np.linspace(-2, 3, 40)[:, None]
     assert str(fit(x, 3 * x[:, 0] ** 2 - 2 * x[:, 0] + 1, effort=1).model_) == "1 + 3*x0**2 - 2*x0"
+
+
+@pytest.mark.parametrize("count", [6, 12, 100])
+def test_the_rounding_of_a_saved_table_is_not_modelled(count):
+    X = rows(count, r=(1e3, 1e5), c=(1e-9, 1e-8))
+    saved = X.assign(f=1 / (2 * math.pi * X.r * X.c)).map(lambda value: float(f"{value:.6g}"))
+    model = fit(saved[["r", "c"]], saved.f, effort=1).model_
+    assert re.fullmatch(r"0\.15915\d*/\(r\*c\)", str(model))
+
+
+def test_a_weak_signal_still_gives_a_short_equation():
+    X = rows(400, a=(1, 2), b=(1, 2))
+    y = 2 * X.a + np.random.default_rng(0).normal(size=400)
+    assert fit(X, y).short_.used_inputs == ("a",)
 
 
 def test_four_points_from_zero_give_the_square():
@@ -290,8 +305,9 @@ def test_ctrl_c_keeps_the_front_so_far(monkeypatch, jobs):
     assert regressor.interrupted_ and regressor.model_.train_error < 0.02
 
 
-def test_the_tube_loss_ignores_wild_rows_where_squared_error_cannot():
-    X, rng = rows(200, a=(1, 5), b=(1, 5), idle=(1, 5)), np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tube_loss_ignores_wild_rows_where_squared_error_cannot(seed):
+    X, rng = rows(200, seed, a=(1, 5), b=(1, 5), idle=(1, 5)), np.random.default_rng(seed)
     clean = (X.a * X.b / (X.a + X.b)).to_numpy()
     y = clean.copy()
     y[:24] += rng.choice([-1, 1], 24) * rng.uniform(1, 4, 24)

@@ -1,5 +1,3 @@
-import time
-
 import numpy as np
 import pytest
 
@@ -25,7 +23,7 @@ def found(rows):
     def make(search, grammar="canonical", introns=False, evolution=None, **options):
         regressor = CaffeineRegressor(**options)
         problem = regressor._problem(*rows, None)
-        settings = regressor._settings(problem, time.perf_counter())
+        settings = regressor._settings(problem)
         evolution = evolution or Evolution(population=40, max_bases=4)
         plan = make_plan(problem, settings, search, grammar, introns, evolution)
         criterion = Criterion(evolution.linear_weights, 0.0, 1.0)

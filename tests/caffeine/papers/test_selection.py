@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from caffeine.engine.data import Problem
+from caffeine.engine.limits import Limits
 from caffeine.engine.packing import pack, unpack
 from caffeine.expression import Call, evaluate, factors_in
-from caffeine.papers.bases import Limits
 from caffeine.papers.fitness import new_fitter
 from caffeine.papers.nsga import fittest_first
 from caffeine.papers.pruning import forward_regression, harvest, join_terms, term_nodes
