@@ -90,8 +90,8 @@ class Problem:
         target, weights = aligned(2, len(padded))
         target[:] = self.y[padded] / unit
         weights[:count] = np.sqrt(self.weights[:count] / self.weights[:count].sum())
-        # Twice the standard deviation of rounding, since the inputs were probably rounded too.
-        rounding = np.mean((_last_place(self.y[:256]) / unit) ** 2) / 3
+        # This allows for the rounding of a few inputs as well.
+        rounding = np.mean(target**2) * _precision(self.y[:256]) ** 2 / 6
         exact = float(np.clip(rounding, EXACT, 1e-6))
         return Data(Inputs(values, logs, low, high, scale), target, weights, unit, exact)
 
@@ -107,12 +107,10 @@ class Problem:
         return np.where(self._negative(), -1.0, 1.0) * np.where(scale > 0, scale, 1.0)
 
 
-def _last_place(values: np.ndarray) -> np.ndarray:
-    """What the last digit of each value is worth, if all were cut to 5 to 10 significant digits.
+def _precision(values: np.ndarray) -> float:
+    """The relative step of values that were cut to 5 to 10 significant digits, or else 0.
 
-    Fewer digits are more likely to be exact values, such as whole numbers.
+    Values with fewer digits are more likely to be exact ones, such as whole numbers.
     """
-    parts = [np.format_float_scientific(abs(value)).split("e") for value in values]
-    digits = max(len(mantissa) for mantissa, _ in parts) - 1
-    places = 10.0 ** (np.array([int(power) for _, power in parts]) + 1 - digits)
-    return places * (values != 0) * (5 <= digits <= 10)
+    digits = max(np.format_float_scientific(abs(value)).index("e") for value in values) - 1
+    return 10.0 ** (1 - digits) if 5 <= digits <= 10 else 0.0
