@@ -48,7 +48,7 @@ class Planner:
         """The best local optimum within a box, with whole numbers where they belong."""
         plan = min((self._descend(start, low, high) for start in starts), key=_merit)
         space, low, high = self._knowledge.space, low.copy(), high.copy()
-        for index in np.flatnonzero(space.is_integer):
+        for index in np.flatnonzero(space.is_integer).tolist():
             choices = []
             for whole in space.whole_positions(plan.position, index):
                 low[index] = high[index] = whole
@@ -77,6 +77,12 @@ class Planner:
             rooms.append(room(values) - spare - LEAST_ROOM)
         return np.array([cost, *rooms])
 
+    def _slopes(self, position: tuple[float, ...]) -> np.ndarray:
+        """Of the figures, a column a variable, by differences towards the cube's centre."""
+        steps = np.where(np.array(position) < 0.5, _STEP, -_STEP)
+        figures = self._figures(position + np.vstack([np.zeros(len(steps)), np.diag(steps)]))
+        return (figures[:, 1:] - figures[:, :1]) / steps
+
     def _descend(self, start: np.ndarray, low: np.ndarray, high: np.ndarray) -> Plan:
         """SLSQP over the position and a priced slack for each spec, so there is always a way."""
         start, penalty = np.clip(start, low, high), self._yardstick.penalty
@@ -84,17 +90,18 @@ class Planner:
         seen = [self._plan(start, self._figures(start[None])[:, 0])]
 
         @functools.lru_cache(maxsize=1)
-        def linearised(position: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
-            steps = np.where(np.array(position) < 0.5, _STEP, -_STEP)
-            figures = self._figures(position + np.vstack([np.zeros(width), np.diag(steps)]))
-            seen.append(self._plan(np.array(position), figures[:, 0]))
-            return figures[:, 0], (figures[:, 1:] - figures[:, :1]) / steps
+        def figures_at(position: tuple[float, ...]) -> np.ndarray:
+            found = self._figures(np.array([position]))[:, 0]
+            seen.append(self._plan(np.array(position), found))
+            return found
+
+        slopes_at = functools.lru_cache(maxsize=1)(self._slopes)
 
         def figures(z: np.ndarray) -> np.ndarray:
-            return linearised(tuple(z[:width]))[0]
+            return figures_at(tuple(z[:width]))
 
         def slopes(z: np.ndarray) -> np.ndarray:
-            return linearised(tuple(z[:width]))[1]
+            return slopes_at(tuple(z[:width]))
 
         rooms = {
             "type": "ineq",

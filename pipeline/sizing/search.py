@@ -81,7 +81,7 @@ class Search:
         for spare, reach in dict.fromkeys(attitudes):
             planner = Planner(self._knowledge, self._yardstick, specs, spare)
             low, high = np.maximum(centre - reach, 0), np.minimum(centre + reach, 1)
-            others = 4 if not self.steps else 1 if reach == 1 else 0
+            others = 4 if reach == 1 else 0
             plan = planner.best([centre, *self._scattered(planner, others)], low, high)
             while self._sells_a_spec(plan, spare, low, high):
                 self._yardstick.penalty *= 4
@@ -100,7 +100,8 @@ class Search:
     def _scattered(self, planner: Planner, count: int) -> list[np.ndarray]:
         if not count:
             return []
-        return planner.promising(self._rng.random((_SCATTERED, len(self._space.names))), count)
+        positions = self._rng.random((_SCATTERED, len(self._space.names)))
+        return [*planner.promising(positions, count // 2), *positions[: count - count // 2]]
 
     def _is_worth_trying(self, plan: Plan, least_gain: float) -> bool:
         if not self.steps:

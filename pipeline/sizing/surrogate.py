@@ -22,6 +22,8 @@ Trend = Callable[[np.ndarray], np.ndarray]  # from positions in the unit cube, a
 
 DETAIL_LENGTH = 0.25  # of the cube's diagonal
 LEAST_DETAIL = 1e-8  # of the variance
+# Of the squared error. An equation that removes less mostly adds ridges for the optimiser to chase.
+LEAST_HELP = 0.5
 _JITTER = 1e-6  # of the detail's variance
 
 
@@ -66,7 +68,9 @@ class Surrogate:
         """Leave-one-out errors are K^-1 v / diag(K^-1), linear in v, so this is least squares."""
         weights = np.sqrt(evidence / np.sum(self._whiten**2, axis=1))
         misses, hints = (weights * (self._whiten @ (v @ self._whiten)) for v in (target, trend))
-        return float(np.clip(misses @ hints / (hints @ hints or 1), 0, 1))
+        trust = float(np.clip(misses @ hints / (hints @ hints or 1), 0, 1))
+        left = misses - trust * hints
+        return trust if left @ left <= (1 - LEAST_HELP) * (misses @ misses) else 0.0
 
     def predict(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values, and their standard deviations."""
