@@ -1,6 +1,10 @@
-"""Default settings on many rows, on many inputs, and on two cores."""
+"""Default settings from a cold start, on many rows, on many inputs, and on two cores."""
 
+import os
 import resource
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -42,7 +46,19 @@ def measure(rows: int, inputs: int, jobs: int) -> tuple[float, str, tuple[str, .
     return seconds, line, tuple(map(str, fit.front_))
 
 
+def first_fit() -> None:
+    """Time a small fit in a new process, with an empty cache and then with a full one."""
+    code = "from benchmarks.regression.rivals import warm_up; warm_up()"
+    with tempfile.TemporaryDirectory() as cache:
+        for label in ("cold", "warm"):
+            started = time.perf_counter()
+            environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+            subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+            print(f"imports and a first fit, {label}: {time.perf_counter() - started:.1f} s")
+
+
 def main() -> None:
+    first_fit()
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         for shape in SHAPES:
             print(pool.submit(measure, *shape, 1).result()[1], flush=True)

@@ -1,13 +1,11 @@
-"""Choosing among the models of a front, from training rows alone.
-
-Arrays have an entry a model, simplest first, starting with the constant.
-"""
+"""Choosing among the models of a front, from training rows alone."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-# Fitted to the errors on unseen rows of some 3,000 models of simulated and measured tables.
+# Fitted to the errors on unseen rows of some 4,000 models of simulated and measured tables.
 OPTIMISM = 0.28
 # A short equation has at most this many nodes, and every so many more must halve its error.
 SHORT_SIZE, NODES_PER_HALVING = 32, 14
@@ -18,27 +16,38 @@ def price(rows: int, inputs: int) -> float:
     return (1.0 + 0.3 * math.log(inputs)) / rows
 
 
-def expected_losses(press: np.ndarray, sizes: np.ndarray, rows: int, inputs: int) -> np.ndarray:
-    """PRESS pays for the tuned values, but not for the search that chose the form. This does.
+class Evidence(NamedTuple):
+    """Arrays have an entry a model, simplest first, starting with the constant."""
 
-    The correction grows with the nodes per row, and with how far PRESS has fallen from the
-    constant's, because a part of every fall comes from fitting these rows in particular.
-    """
-    fall = np.log(np.maximum(press[0] / press, 1.0))
-    return press * (1.0 + price(rows, inputs) * (sizes - 1)) ** (OPTIMISM * (fall + 2.0))
+    press: np.ndarray
+    sizes: np.ndarray
+    used_inputs: np.ndarray
+    rows: int
+    inputs: int
 
+    def expected_losses(self) -> np.ndarray:
+        """PRESS pays for the tuned values, but not for the search that chose the form. This does.
 
-def choose(press: np.ndarray, sizes: np.ndarray, rows: int, inputs: int) -> int:
-    """The model to predict with: the constant, unless one beats it by more than luck ever does."""
-    evidence = rows * np.log(press[0] / press)
-    if not (evidence > 6.0 + (1.5 + 1.5 * math.log(inputs)) * sizes).any():
-        return 0
-    return int(np.argmin(expected_losses(press, sizes, rows, inputs)))
+        The correction grows with the nodes per row, and with how far PRESS has fallen from the
+        constant's, because a part of every fall comes from fitting these rows in particular.
+        Picking a few inputs out of many is one more way to be lucky.
+        """
+        crowding = 1.0 + price(self.rows, self.inputs) * (self.sizes - 1)
+        picking = max(self.inputs / 10, 1.0) ** (3.0 * self.used_inputs / self.rows)
+        return self.press * picking * crowding ** (OPTIMISM * (self._fall() + 2.0))
 
+    def best(self) -> int:
+        """The constant, unless some model beats it by more than luck ever does."""
+        luck = 6.0 + (1.5 + 1.5 * math.log(self.inputs)) * self.sizes
+        return int(np.argmin(self.expected_losses())) if any(self.rows * self._fall() > luck) else 0
 
-def choose_short(losses: np.ndarray, sizes: np.ndarray, best: int) -> int:
-    """The knee of the front, among models that have most of what a short one can give."""
-    count = np.count_nonzero(sizes[: best + 1] <= SHORT_SIZE)
-    halvings = 0.5 * np.log2(losses[0] / losses[:count])
-    merit = halvings - sizes[:count] / NODES_PER_HALVING
-    return int(np.argmax(np.where(halvings >= 0.7 * halvings.max(), merit, -np.inf)))
+    def short(self) -> int:
+        """The knee of the front, among models that have most of what a short one can give."""
+        count = np.count_nonzero(self.sizes[: self.best() + 1] <= SHORT_SIZE)
+        losses = self.expected_losses()[:count]
+        halvings = 0.5 * np.log2(losses[0] / losses)
+        merit = halvings - self.sizes[:count] / NODES_PER_HALVING
+        return int(np.argmax(np.where(halvings >= 0.7 * halvings.max(), merit, -np.inf)))
+
+    def _fall(self) -> np.ndarray:
+        return np.log(np.maximum(self.press[0] / self.press, 1.0))
