@@ -82,6 +82,10 @@ def factors_in(expression: Sum) -> Iterator[Factor]:
                     yield from factors_in(argument)
 
 
+def inputs_in(expression: Sum) -> list[int]:
+    return sorted({f.index for f in factors_in(expression) if isinstance(f, Input)})
+
+
 def multiplied_out(expression: Sum) -> Sum:
     """The same sum without its outermost brackets and squares. Like terms are not merged."""
     terms: list[Term] = []

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from caffeine.expression import Input, Sum, evaluate, factors_in, finite_number, from_data, to_data
+from caffeine.expression import Sum, evaluate, finite_number, from_data, inputs_in, to_data
 from caffeine.printing import to_sympy, to_text
 
 FORMAT = 1
@@ -49,7 +49,7 @@ class Model:
 
     @cached_property
     def _used(self) -> list[int]:
-        return sorted({f.index for f in factors_in(self.expression) if isinstance(f, Input)})
+        return inputs_in(self.expression)
 
     @property
     def used_inputs(self) -> tuple[str, ...]:

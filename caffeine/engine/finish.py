@@ -14,10 +14,10 @@ from caffeine.engine.measure import complexity_of, count_nodes
 from caffeine.engine.packing import pack, unpack
 from caffeine.engine.rounding import NEAR_EXACT, shorten
 from caffeine.engine.search import Outcome, Settings
-from caffeine.engine.selection import choose, choose_short, expected_losses
+from caffeine.engine.selection import Evidence
 from caffeine.engine.solve import Workspace, fit, linearise, new_workspace, press
 from caffeine.engine.tree import Tree, constant_tree, new_trees
-from caffeine.expression import Sum, evaluate, multiplied_out
+from caffeine.expression import Sum, evaluate, inputs_in, multiplied_out
 from caffeine.front import Front
 from caffeine.model import Model, relative_error
 from caffeine.printing import to_text
@@ -50,17 +50,20 @@ def finish(problem: Problem, outcome: Outcome, settings: Settings) -> tuple[Fron
         kept = [_tidier(c, max_size, problem, data, space) for c in kept]
         kept = _trade_off(kept, plain, data.exact)
 
-    sizes, losses = np.array([c.size for c in kept]), np.array([c.press for c in kept])
-    rows, inputs = int(np.count_nonzero(data.weights)), len(problem.names)
-    expected = expected_losses(losses, sizes, rows, inputs)
-    errors = np.sqrt(expected) * data.unit / (problem.span or data.unit)
+    evidence = Evidence(
+        press=np.array([c.press for c in kept]),
+        sizes=np.array([c.size for c in kept]),
+        used_inputs=np.array([len(inputs_in(c.expression)) for c in kept]),
+        rows=int(np.count_nonzero(data.weights)),
+        inputs=len(problem.names),
+    )
+    errors = np.sqrt(evidence.expected_losses()) * data.unit / (problem.span or data.unit)
     bounds = tuple(map(tuple, problem.bounds.tolist()))
     front = Front(
         Model(c.expression, problem.names, bounds, c.complexity, c.train_error, float(error))
         for c, error in zip(kept, errors, strict=True)
     )
-    best = choose(losses, sizes, rows, inputs)
-    return front, front[best], front[choose_short(expected, sizes, best)]
+    return front, front[evidence.best()], front[evidence.short()]
 
 
 def _trade_off(candidates: list[Finished], plain: bool, exact: float) -> list[Finished]:
