@@ -14,6 +14,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from caffeine.engine.data import Problem
 from caffeine.engine.finish import finish
 from caffeine.engine.search import Outcome, Settings
+from caffeine.engine.solve import MAX_EXPONENT
 from caffeine.model import default_names
 from caffeine.operators import OPERATOR_NAMES
 from caffeine.parsing import parse
@@ -21,7 +22,6 @@ from caffeine.tube import Tube
 
 MAX_SIZE = 1000
 MAX_INPUTS = 5000
-MAX_EXPONENT = 6
 
 
 class CaffeineRegressor(RegressorMixin, BaseEstimator):
@@ -151,7 +151,7 @@ class CaffeineRegressor(RegressorMixin, BaseEstimator):
         if self.exponents is not None:
             exponents = tuple(sorted({float(exponent) for exponent in self.exponents} - {0.0}))
             if not exponents or not all(abs(exponent) <= MAX_EXPONENT for exponent in exponents):
-                raise ValueError(f"exponents needs some besides 0, each within +-{MAX_EXPONENT}")
+                raise ValueError(f"exponents needs some besides 0, each within +-{MAX_EXPONENT:g}")
         tubes = {"squared": None, "tube": Tube()}
         return Settings(
             max_size=self.max_size,
