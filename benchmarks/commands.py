@@ -16,11 +16,11 @@ import pandas as pd
 
 from pipeline.baselines.methods import METHODS
 from pipeline.baselines.tuning import fit_baseline
-from pipeline.comparison import COMPARISON_FILE
+from pipeline.files import COMPARISON_FILE, REPORT_FILE
 from pipeline.exports import FORMATS
 from pipeline.prediction import write_csv
 from pipeline.problem import load_problem
-from pipeline.report.page import REPORT_FILE, report_html
+from pipeline.report.page import report_html
 from pipeline.saved_models import read_models
 
 

@@ -8,7 +8,6 @@ from pipeline.cells import csv_text
 from pipeline.fitting import Search
 from pipeline.wording import count
 
-COMPARISON_FILE = "comparison.csv"
 EQUATIONS = {"best": "CAFFEINE", "short": "CAFFEINE (short)"}
 
 

@@ -11,6 +11,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from pipeline.errors import UserError
+from pipeline.files import check_format
 
 FORMAT = 1
 DATASET_FILE = "dataset.json"
@@ -70,17 +71,9 @@ def read_dataset(folder: Path) -> Dataset:
         raise UserError(f"{folder} holds no {DATASET_FILE}; `generate --out {folder}` makes one")
     try:
         data = json.loads(path.read_bytes())
-        check_format(data["format"], path)
+        check_format(data["format"], FORMAT, path)
         return Dataset.model_validate(data)
     except UserError:
         raise
     except (ValidationError, ValueError, TypeError, KeyError, RecursionError) as error:
         raise UserError(f"{path} is damaged; the same `generate` command rewrites it") from error
-
-
-def check_format(version: int, path: Path) -> None:
-    if version > FORMAT:
-        raise UserError(
-            f"{path} has format {version}, newer than this version's {FORMAT}; "
-            "upgrade caffeine-spice"
-        )

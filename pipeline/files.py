@@ -1,9 +1,15 @@
-"""Writing results so that a crash or a full disk never leaves half a file."""
+"""The names of results, and writing them so that a crash or a full disk leaves no half file."""
 
 import os
 from pathlib import Path
 
+from pipeline.errors import UserError
+
 DEFAULT_FOLDER = Path("results")
+MODELS_FILE = "models.json"
+PREVIOUS_FILE = "models.previous.json"
+COMPARISON_FILE = "comparison.csv"
+REPORT_FILE = "report.html"
 
 
 def write_text(path: Path, text: str) -> None:
@@ -16,3 +22,10 @@ def write_text(path: Path, text: str) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_format(found: int, newest: int, path: Path) -> None:
+    if found > newest:
+        raise UserError(
+            f"{path} has format {found}, newer than this version's {newest}; upgrade caffeine-spice"
+        )

@@ -1,6 +1,5 @@
 """One search for each target of a problem, each front scored on the test rows afterwards."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import is_dataclass
 from importlib import metadata
@@ -12,9 +11,11 @@ import caffeine
 from caffeine.model import Model
 from pipeline.dataset import Output
 from pipeline.errors import UserError
+from pipeline.names import find_name
 from pipeline.prediction import evaluate
 from pipeline.problem import Problem, Rows
 from pipeline.saved_models import Equation, SavedModels, Target
+from pipeline.stopwatch import processor_seconds
 
 
 class Search(NamedTuple):
@@ -36,9 +37,12 @@ def _starts(start: str | dict[str, str] | None, targets: list[str]) -> dict[str,
         if len(targets) > 1:
             raise UserError("with several targets, write a hand equation as TARGET=EQUATION")
         return {targets[0]: start}
-    if unknown := set(start or {}) - set(targets):
-        raise UserError(f"there is a hand equation for {min(unknown)!r}, which is not a target")
-    return start or {}
+    starts = {}
+    for name, equation in (start or {}).items():
+        if (target := find_name(name, targets, without_units=True)) is None:
+            raise UserError(f"there is a hand equation for {name!r}, which is not a target")
+        starts[target] = equation
+    return starts
 
 
 def _search(problem: Problem, output: Output, settings: dict[str, Any]) -> Search:
@@ -47,12 +51,12 @@ def _search(problem: Problem, output: Output, settings: dict[str, Any]) -> Searc
     train, test = problem.rows(output.name)
     bounds = {item.name: (item.low, item.high) for item in problem.inputs}
     regressor = caffeine.CaffeineRegressor(bounds=bounds, **settings)
-    start = time.process_time()
+    X = pd.DataFrame(train.X, columns=list(bounds))
     try:
-        regressor.fit(pd.DataFrame(train.X, columns=list(bounds)), train.y)
+        seconds = processor_seconds(lambda: regressor.fit(X, train.y))
     except ValueError as error:
         raise UserError(f"{output.name}: {error}") from error
-    seconds, front = time.process_time() - start, list(regressor.front_)
+    front = list(regressor.front_)
     span = float(np.ptp(train.y) or abs(train.y[0]) or 1)
     target = Target(
         name=output.name,

@@ -13,7 +13,7 @@ from typing import Any
 
 from pipeline.command import INTERRUPTED, run_command
 from pipeline.errors import UserError
-from pipeline.files import DEFAULT_FOLDER
+from pipeline.files import DEFAULT_FOLDER, REPORT_FILE
 from pipeline.output import print_utf8
 from pipeline.search_options import add_search_arguments, search_options
 from pipeline.tables.options import add_table_arguments, read_options
@@ -73,7 +73,7 @@ def model_data(args: argparse.Namespace, data: Path, out: Path, **loading: Any) 
     problem = load_problem(data, args.target, args.input, args.ignore, seed=args.seed, **loading)
     print(problem.summary(), *(f"note: {n}" for n in problem.notes), sep="\n", file=sys.stderr)
 
-    from pipeline.modelling import REPORT_FILE, model_problem
+    from pipeline.modelling import model_problem
     from pipeline.terminal import print_results, progress_display
 
     with progress_display() as progress:

@@ -1,22 +1,20 @@
 """The work of `model`: search, compare, and write the results into a folder."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from pipeline.comparison import COMPARISON_FILE, Score, comparison_csv, equation_scores
+from pipeline.comparison import Score, comparison_csv, equation_scores
 from pipeline.errors import UserError
-from pipeline.files import write_text
+from pipeline.files import COMPARISON_FILE, MODELS_FILE, REPORT_FILE, write_text
 from pipeline.fitting import Search, gather, search_targets
+from pipeline.folder import claim, replace_models
 from pipeline.problem import Problem
-from pipeline.report.page import REPORT_FILE, report_html
-from pipeline.saved_models import MODELS_FILE, SavedModels, write_models
+from pipeline.report.page import report_html
+from pipeline.saved_models import SavedModels, write_models
 
-PREVIOUS_FILE = "models.previous.json"
 Progress = Callable[[str, int, int], None]  # what is under way, steps done, steps in all
 
 
@@ -50,7 +48,7 @@ def model_problem(
     searches: list[Search] = []
     scores: list[Score] = []
     interrupted = False
-    with _claim(out):
+    with claim(out) if out else nullcontext():
         try:
             for search in _searches(problem, options, jobs, progress):
                 searches.append(search)
@@ -96,31 +94,8 @@ def _baselines(
     return scores
 
 
-@contextmanager
-def _claim(out: Path | None) -> Iterator[None]:
-    """Make the folder and keep other runs out of it, before any time is spent."""
-    if out is None:
-        yield
-        return
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(out / ".model.lock").acquire(blocking=False)
-    except Timeout as error:
-        raise UserError(
-            f"another run is modelling into {out}; wait, or give another --out"
-        ) from error
-    with lock:
-        yield
-
-
 def _save(out: Path, models: SavedModels, first: bool) -> None:
-    """The last finished run's equations are set aside; its report must not outlive them."""
-    path = out / MODELS_FILE
-    if first and path.is_file():
-        earlier = path.read_text(encoding="utf-8", errors="replace")
-        if '"complete":false' not in earlier or not (out / PREVIOUS_FILE).exists():
-            write_text(out / PREVIOUS_FILE, earlier)
-    write_models(path, models)
     if first:
-        (out / COMPARISON_FILE).unlink(missing_ok=True)
-        (out / REPORT_FILE).unlink(missing_ok=True)
+        replace_models(out, models.model_dump_json())
+    else:
+        write_models(out / MODELS_FILE, models)

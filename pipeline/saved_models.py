@@ -17,11 +17,11 @@ from pydantic import (
 from caffeine.model import Model
 from pipeline.dataset import Input
 from pipeline.errors import UserError
-from pipeline.files import write_text
+from pipeline.files import MODELS_FILE, check_format, write_text
+from pipeline.names import find_name
 from pipeline.wording import listing
 
 FORMAT = 1
-MODELS_FILE = "models.json"
 MAX_BYTES = 200 * 2**20
 
 
@@ -92,9 +92,9 @@ class SavedModels(BaseModel):
 
     def target(self, name: str) -> Target:
         by_name = {target.name: target for target in self.targets}
-        if name not in by_name:
+        if (found := find_name(name, by_name, without_units=True)) is None:
             raise UserError(f"there is no model of {name!r}; there are {listing(by_name, 30)}")
-        return by_name[name]
+        return by_name[found]
 
     def select(self, targets: Sequence[str] = (), choices: Sequence[str] = ()) -> dict[str, Model]:
         """A model for each of `targets` (default: all). A choice is `WHICH` or `TARGET=WHICH`."""
@@ -118,18 +118,16 @@ def read_models(path: Path) -> SavedModels:
         raise UserError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB")
     try:
         data = json.loads(path.read_bytes())
-        if data["format"] <= FORMAT:
-            return SavedModels.model_validate(data)
+        check_format(data["format"], FORMAT, path)
+        return SavedModels.model_validate(data)
+    except UserError:
+        raise
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "top"
         raise UserError(f"{path} is damaged at {place}: {first['msg']}") from error
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise UserError(f"{path} is damaged, or is not the {MODELS_FILE} of `model`") from error
-    raise UserError(
-        f"{path} has format {data['format']}, newer than this version's {FORMAT}; "
-        "upgrade caffeine-spice"
-    )
 
 
 def write_models(path: Path, models: SavedModels) -> None:

@@ -15,7 +15,6 @@ from pipeline.report.influence import influences
 from pipeline.report.mathml import equation_html
 from pipeline.saved_models import SavedModels, Target
 
-REPORT_FILE = "report.html"
 _CURVES = 3
 
 

@@ -2,18 +2,17 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import filelock
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from pipeline.dataset import FAILURES_FILE, Dataset
+from pipeline.dataset import DATASET_FILE, FAILURES_FILE, Dataset
 from pipeline.errors import UserError
-from pipeline.files import DEFAULT_FOLDER, write_text
+from pipeline.files import DEFAULT_FOLDER, MODELS_FILE, write_text
+from pipeline.folder import claim, replace_models
 from pipeline.simulation.cluster import Cluster
 from pipeline.simulation.journal import (
     Sample,
@@ -32,7 +31,6 @@ from pipeline.study.study import Result, Study
 MAX_JOBS = 1024
 MAX_TIMEOUT = 1e6
 GIVE_UP_AFTER = 24  # failures with no success; a timeout counts as three
-LOCK_FILE = ".generate.lock"
 
 log = logging.getLogger(__name__)
 
@@ -58,10 +56,9 @@ def generate(
     loaded, folder = load_study(study, vary, allow_shell), Path(out)
     if timeout is not None:
         loaded = replace(loaded, timeout=timeout)
-    if not 0 < loaded.timeout <= MAX_TIMEOUT:
-        raise UserError(f"the timeout must be above 0 and at most {MAX_TIMEOUT:,.0f} seconds")
+    check_timeout(loaded.timeout)
     with (
-        _locked(folder),
+        claim(folder),
         Cluster(loaded, scheduler) if scheduler else Simulator(loaded, jobs) as pool,
     ):
         stored, samples = (None, {}) if overwrite else stored_run(folder)
@@ -72,6 +69,8 @@ def generate(
         todo = [job for job in planned if not is_settled(samples.get(job[0]), loaded.timeout)]
         works = bool(stored) or _trial(pool, loaded, todo[0])
         if not stored:
+            if (folder / DATASET_FILE).exists() and (folder / MODELS_FILE).exists():
+                replace_models(folder, None)  # they describe the samples that go
             for name in TABLE_FILES:
                 (folder / name).unlink(missing_ok=True)
         elif todo:
@@ -82,6 +81,11 @@ def generate(
         dataset = write_tables(folder, loaded, plan, in_order(samples.values()))
     _summarise(dataset, samples, folder)
     return dataset
+
+
+def check_timeout(seconds: float) -> None:
+    if not 0 < seconds <= MAX_TIMEOUT:
+        raise UserError(f"the timeout must be above 0 and at most {MAX_TIMEOUT:,.0f} seconds")
 
 
 def write_replay(folder: str | Path, part: str, row: int, allow_shell: bool = False) -> list[Path]:
@@ -97,19 +101,6 @@ def write_replay(folder: str | Path, part: str, row: int, allow_shell: bool = Fa
     for name, text in decks.items():
         write_text(place / name, text)
     return [place / name for name in decks]
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / LOCK_FILE).acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(
-            f"another run is writing to {folder}; wait, or choose another --out"
-        ) from None
-    with lock:
-        yield
 
 
 def _trial(pool: Simulator | Cluster, study: Study, first: Job) -> bool:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, TypeAdapter
 
-from pipeline.dataset import FORMAT, check_format
+from pipeline.dataset import FORMAT
 from pipeline.errors import UserError
-from pipeline.files import write_text
+from pipeline.files import check_format, write_text
 from pipeline.study.study import Result
 
 JOURNAL_FILE = "samples.jsonl"
@@ -63,7 +63,7 @@ def read_journal(folder: Path) -> tuple[Plan | None, Samples]:
 
 def _read_plan(line: bytes, path: Path) -> Plan:
     try:
-        check_format(json.loads(line)["format"], path)
+        check_format(json.loads(line)["format"], FORMAT, path)
         return Plan.model_validate_json(line)
     except UserError:
         raise

@@ -10,8 +10,9 @@ from threadpoolctl import threadpool_limits
 from caffeine.model import Model
 from pipeline.dataset import Dataset, read_dataset
 from pipeline.errors import UserError
-from pipeline.saved_models import MODELS_FILE, SavedModels, read_models
-from pipeline.simulation.generation import MAX_TIMEOUT
+from pipeline.files import MODELS_FILE
+from pipeline.saved_models import SavedModels, read_models
+from pipeline.simulation.generation import check_timeout
 from pipeline.simulation.journal import JOURNAL_FILE, in_order, read_journal
 from pipeline.simulation.simulator import Simulator
 from pipeline.size import DEFAULT_SIMULATIONS
@@ -48,8 +49,8 @@ def size_design(
     """After Ctrl-C, the best design so far is written and returned, marked as interrupted."""
     if not 1 <= simulations <= MAX_SIMULATIONS:
         raise UserError(f"--simulations must be from 1 to {MAX_SIMULATIONS:,}")
-    if timeout is not None and not 0 < timeout <= MAX_TIMEOUT:
-        raise UserError(f"the timeout must be above 0 and at most {MAX_TIMEOUT:,.0f} seconds")
+    if timeout is not None:
+        check_timeout(timeout)
     dataset = read_dataset(folder)
     outputs = [output.name for output in dataset.outputs]
     goals = read_goals(require, minimize, maximize, [i.name for i in dataset.inputs] + outputs)

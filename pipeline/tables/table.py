@@ -1,16 +1,14 @@
 """A table of numbers, with its columns found by name."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from pipeline.errors import UserError
+from pipeline.names import find_name
 from pipeline.tables.values import UnclearCell, read_cell
 from pipeline.wording import listing
-
-_UNIT_IN_NAME = re.compile(r"\s+\(.*\)$|\s*\[.*\]$")
 
 
 @dataclass
@@ -36,17 +34,13 @@ class Table:
         spare = set(self.columns) - set(wanted)
         found = []
         for name in wanted:
-            alike = (
-                [name]
-                if name in self.columns
-                else [s for s in spare if _same(name, s, without_units)]
-            )
-            if len(alike) != 1:
+            ours = name if name in self.columns else find_name(name, spare, without_units)
+            if ours is None:
                 raise UserError(
                     f"{self.name} has no column {name!r}; it has {listing(self.columns, 30)}"
                 )
-            spare.discard(alike[0])
-            found += alike
+            spare.discard(ours)
+            found.append(ours)
         return found
 
     def find(self, wanted: Sequence[str], without_units: bool = False) -> list[Column]:
@@ -78,8 +72,3 @@ def _read_unit(unit: str) -> tuple[float, str]:
         return read_cell(f"1 {unit}".replace("°", "deg"), ".", "mega")
     except UnclearCell:
         return 1.0, unit
-
-
-def _same(wanted: str, name: str, without_units: bool) -> bool:
-    spellings = [name, _UNIT_IN_NAME.sub("", name)] if without_units else [name]
-    return wanted.strip().lower() in map(str.lower, spellings)

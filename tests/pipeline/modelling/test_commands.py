@@ -23,6 +23,7 @@ from pipeline.baselines.methods import METHODS
 from pipeline.command import run_command
 from pipeline.errors import UserError
 from pipeline.exports import FORMATS, export_models
+from pipeline.folder import LOCK_FILE
 from pipeline.saved_models import read_models
 
 ROOT = Path(__file__).parents[3]
@@ -180,7 +181,7 @@ def test_a_bad_option_gets_a_message(model, capsys, options, message):
 
 
 def test_a_second_run_into_one_folder_is_refused(model, tmp_path, capsys):
-    with FileLock(tmp_path / ".model.lock"):
+    with FileLock(tmp_path / LOCK_FILE):
         assert model(*BOTH) == 1
     assert "another run" in capsys.readouterr().err
 

@@ -20,7 +20,8 @@ import pipeline
 from pipeline.command import run_command
 from pipeline.dataset import read_dataset
 from pipeline.errors import UserError
-from pipeline.simulation.generation import LOCK_FILE, generate, write_replay
+from pipeline.folder import LOCK_FILE
+from pipeline.simulation.generation import generate, write_replay
 
 ROOT = Path(pipeline.__file__).parent.parent
 SMALL = {"vary": ["r=100:10k:log"], "train": 6, "test": 3, "jobs": 1}
