@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="SPEC",
-        help='such as "gain>=55" or "abs(voffset)<=5m", in quotes; repeat for more',
+        help='such as "gain>=55", "abs(voffset)<=5m" or "vdd=3", in quotes; repeat for more',
     )
     for flag in ("--minimize", "--maximize"):
         add(flag, action="append", default=[], metavar="FORMULA", help="of inputs and outputs")

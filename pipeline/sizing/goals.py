@@ -9,19 +9,22 @@ from pipeline.study.formula import Formula
 
 MAX_SPECS = 100
 _COMPARISON = re.compile(r"(<=|>=|<|>)")
+_AND = re.compile(r"\band\b", re.IGNORECASE)
 _LOGIC = re.compile(r"\b(or|not|if)\b|[=!]=", re.IGNORECASE)
 _MILLI_OR_MEGA = re.compile(r"(?<![\w.])([\d.]+)(M(?!(?i:eg))|(?i:m(?=hz)))\w*")
+_FIXED = re.compile(r"\s*(\w+)\s*==?([^=<>]+)")
 _SIGNS = str.maketrans({"≥": ">=", "≤": "<="})
 
 
 class Spec(NamedTuple):
-    """One inequality. Its `margin` is positive where it holds."""
+    """One inequality, or an input that is held at a value. Its `margin` is positive where it holds."""
 
     text: str
     margin: Formula
     strict: bool  # a margin of zero fails
     high: Formula  # the side that should be the greater
     low: Formula
+    is_fixed: bool = False  # `high` is the input, and `low` its value
 
     @property
     def subject(self) -> Formula:
@@ -54,14 +57,23 @@ class Goals(NamedTuple):
         return list(dict.fromkeys(name for formula in formulas for name in formula.names))
 
 
+def fixed_values(specs: Sequence[Spec]) -> dict[str, float]:
+    return {spec.high.names[0]: spec.low({}) for spec in specs if spec.is_fixed}
+
+
 def value_of(formula: Formula, values: Mapping[str, float]) -> float:
     """NaN if a value that it needs is missing."""
     return formula(values) if all(name in values for name in formula.names) else float("nan")
 
 
 def read_goals(
-    require: Sequence[str], minimize: str | None, maximize: str | None, known: Collection[str]
+    require: Sequence[str],
+    minimize: str | None,
+    maximize: str | None,
+    known: Collection[str],
+    inputs: Collection[str] = (),
 ) -> Goals:
+    """`inputs` are those of the `known` names that may be fixed."""
     if minimize is not None and maximize is not None:
         raise UserError("give one objective: --minimize or --maximize, not both")
     text = maximize if minimize is None else minimize
@@ -69,9 +81,12 @@ def read_goals(
         raise UserError('say what is wanted, as in --require "gain>=55" --minimize "id1+id2"')
     specs: list[Spec] = []
     for requirement in require:
-        specs += inequalities(_unambiguous(requirement), known)
+        for clause in _AND.split(_unambiguous(requirement)):
+            specs += _fixed(clause, inputs) or inequalities(clause.strip(), known)
         if len(specs) > MAX_SPECS:
             raise UserError(f"there may be at most {MAX_SPECS} specs")
+    if len(fixed_values(specs)) < sum(spec.is_fixed for spec in specs):
+        raise UserError("an input is fixed twice; give it one value")
     if text is None:
         return Goals(specs, None)
     if _COMPARISON.search(text := _unambiguous(text)) or _LOGIC.search(text):
@@ -80,16 +95,27 @@ def read_goals(
     return Goals(specs, Objective(formula, -1 if minimize is None else 1))
 
 
+def _fixed(text: str, inputs: Collection[str]) -> list[Spec]:
+    """The spec in a text such as `vdd=2.5`, if that is its form."""
+    match = _FIXED.fullmatch(text)
+    if not match or match[1].lower() not in map(str.lower, inputs):
+        return []
+    name, value = match[1], match[2].strip()
+    sides = Formula(name, inputs), Formula(value, [])
+    margin = Formula(f"-abs({name} - ({value}))", inputs)
+    return [Spec(f"{name} = {value}", margin, False, *sides, is_fixed=True)]
+
+
 def inequalities(text: str, known: Collection[str]) -> list[Spec]:
     """The parts of a condition such as `a>=1 and 2<b<3`."""
     if _LOGIC.search(text) or "=" in _COMPARISON.sub("", text):
         raise UserError(
             f"`{text}`: a spec compares with >=, <=, > or <; "
-            "for one value give a window, as in 54.9<=gain<=55.1"
+            "only an input can be fixed, so for an output give a window, as in 54.9<=gain<=55.1"
         )
     Formula(text, known)  # so that a mistake is shown within the whole text
     specs = []
-    for clause in re.split(r"\band\b", text, flags=re.IGNORECASE):
+    for clause in _AND.split(text):
         parts = [part.strip() for part in _COMPARISON.split(clause)]
         if len(parts) == 1:
             raise UserError(

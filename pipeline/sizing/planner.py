@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from pipeline.sizing.goals import Spec
+from pipeline.sizing.goals import Spec, fixed_values
 from pipeline.sizing.knowledge import Knowledge
 from pipeline.sizing.yardstick import Yardstick
 
@@ -41,13 +41,17 @@ class Planner:
         with_objective: bool = True,
     ) -> None:
         self._knowledge, self._yardstick, self._caution = knowledge, yardstick, caution
-        self._specs = [*specs, *knowledge.guards]
+        self._specs = [spec for spec in specs if not spec.is_fixed] + knowledge.guards
+        self._fixed = fixed_values(specs)
         self._with_objective = with_objective and yardstick.goals.objective is not None
 
     def best(self, starts: Sequence[np.ndarray], low: np.ndarray, high: np.ndarray) -> Plan:
         """The best local optimum within a box, with whole numbers where they belong."""
-        plan = min((self._descend(start, low, high) for start in starts), key=_merit)
         space, low, high = self._knowledge.space, low.copy(), high.copy()
+        for name, value in self._fixed.items():
+            index, coordinate = space.coordinate(name, value)
+            low[index] = high[index] = coordinate
+        plan = min((self._descend(start, low, high) for start in starts), key=_merit)
         for index in np.flatnonzero(space.is_integer).tolist():
             choices = []
             for whole in space.whole_positions(plan.position, index):

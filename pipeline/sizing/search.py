@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.sizing.goals import Spec
+from pipeline.sizing.goals import Spec, fixed_values
 from pipeline.sizing.knowledge import Knowledge
 from pipeline.sizing.planner import Plan, Planner
 from pipeline.sizing.trials import Trial
@@ -31,6 +31,7 @@ class Search:
 
     def __init__(self, knowledge: Knowledge, yardstick: Yardstick, rows: list[Trial]) -> None:
         self._knowledge, self._yardstick, self._space = knowledge, yardstick, knowledge.space
+        self._fixed = fixed_values(yardstick.goals.specs)
         self._rng = np.random.default_rng(0)
         self._centre = min(rows, key=yardstick.merit)
         self._best_row = min(rows, key=yardstick.rank)
@@ -59,7 +60,7 @@ class Search:
 
     def _next_point(self, left: int) -> dict[str, float] | None:
         """None once nothing is left to gain. A dataset's row counts only if simulated again."""
-        rank, row = self._yardstick.rank, self._design(self._best_row)
+        rank, row = self._yardstick.rank, self._design(self._best_row) | self._fixed
         row_leads = not self.steps or rank(self._best_row) < rank(self.best.trial)
         fallback = row if row_leads and self._is_new(row) else None
         is_met = bool(self.steps) and self._yardstick.meets(self.best.trial)
@@ -69,7 +70,7 @@ class Search:
             return None
         caution = self._caution if self._yardstick.goals.objective else 1.0
         for plan, least_gain in self._plans(max(caution, 1.0) if left <= CLOSING else caution):
-            point = self._space.point(plan.position)
+            point = self._space.point(plan.position) | self._fixed
             if self._is_new(point) and self._is_worth_trying(plan, least_gain):
                 return point
         return fallback

@@ -53,7 +53,8 @@ def size_design(
         check_timeout(timeout)
     dataset = read_dataset(folder)
     outputs = [output.name for output in dataset.outputs]
-    goals = read_goals(require, minimize, maximize, [i.name for i in dataset.inputs] + outputs)
+    inputs = [item.name for item in dataset.inputs]
+    goals = read_goals(require, minimize, maximize, inputs + outputs, inputs)
     study = load_generated_study(folder, allow_shell)
     if out:
         prepare_output(out)

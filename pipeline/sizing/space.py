@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from pipeline.errors import UserError
+from pipeline.wording import interval
 from sampling import Range
 
 RESOLUTION = 1e-5  # of a range: designs are rounded to this, so that they can be typed
@@ -48,6 +50,16 @@ class Space:
         rounded = map(round, values.tolist(), np.where(self.is_integer, 0, digits).tolist())
         design = np.clip(list(rounded), self.low, self.high).tolist()
         return dict(zip(self.names, design, strict=True))
+
+    def coordinate(self, name: str, value: float) -> tuple[int, float]:
+        """A variable's index, and where this value of it lies."""
+        index = self.names.index(name)
+        low, high, whole = self.low[index], self.high[index], self.is_integer[index]
+        if not low <= value <= high or (whole and value % 1):
+            kind = "a whole number " if whole else ""
+            raise UserError(f"{name} must be {kind}from {interval(low, high, '')}, as simulated")
+        point = dict(zip(self.names, self.low, strict=True)) | {name: value}
+        return index, self.positions([point])[0, index]
 
     def whole_positions(self, position: np.ndarray, index: int) -> list[float]:
         """Where an integer variable is whole: on either side of `position`, or at it."""

@@ -40,7 +40,8 @@ class Yardstick:
 
     def room(self, spec: Spec, values: Mapping[str, Any]) -> Any:
         """A spec's margin."""
-        return self._excess(spec.high, spec.low, values)
+        excess = self._excess(spec.high, spec.low, values)
+        return -abs(excess) if spec.is_fixed else excess
 
     def shortfall(self, trial: Trial) -> float:
         """The sum of what the specs miss by."""

@@ -180,6 +180,16 @@ def test_a_bad_option_gets_a_message(model, capsys, options, message):
     assert message in capsys.readouterr().err.splitlines()[-1]
 
 
+def test_every_command_finds_an_output_by_the_same_name(tmp_path, capsys):
+    table = tmp_path / "bench.csv"
+    sweep().drop(columns="gain").rename(columns={"fc": "Fc (Hz)"}).to_csv(table, index=False)
+    options = "--target", "fc", "--start", "fc=0.2/(r*c)", "--no-baselines"
+    assert call("model", table, "--out", tmp_path, *options, *QUICK) == 0
+    capsys.readouterr()
+    assert call("predict", tmp_path, table, "--target", "fc", "--model", "FC=short") == 0
+    assert capsys.readouterr().out.startswith("Fc (Hz)\n")
+
+
 def test_a_second_run_into_one_folder_is_refused(model, tmp_path, capsys):
     with FileLock(tmp_path / LOCK_FILE):
         assert model(*BOTH) == 1

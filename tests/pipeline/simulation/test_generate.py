@@ -202,6 +202,17 @@ def test_a_table_that_is_not_ours_is_not_overwritten(divider, write, out):
     assert table.read_text() == "mine"
 
 
+def test_equations_do_not_outlive_their_samples(divider, out):
+    generate(divider(), out, **SMALL)
+    for name in ("models.json", "report.html", "comparison.csv"):
+        (out / name).write_text("of the first circuit")
+    generate(divider(), out, **SMALL)
+    assert (out / "models.json").exists() and (out / "report.html").exists()
+    generate(divider(cards="r3 out 0 1k"), out, **SMALL, overwrite=True)
+    kept = [path.name for path in out.iterdir() if "first circuit" in path.read_text()]
+    assert kept == ["models.previous.json"]
+
+
 def test_a_second_run_into_one_folder_is_refused(divider, out):
     out.mkdir()
     with filelock.FileLock(out / LOCK_FILE), pytest.raises(UserError, match="another run"):

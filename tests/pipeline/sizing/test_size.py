@@ -42,6 +42,32 @@ def test_an_integer_is_whole_and_the_least_that_will_do(divider):
     assert sized.met and sized.design["n"] == 3
 
 
+def test_fixed_inputs_keep_their_values_exactly(divider):
+    sized = api.size(divider, ["r2=4.700001k and vout>=7", "N == 2"], minimize="power")
+    assert sized.met and sized.design["n"] == 2
+    assert sized.design["r2"] == pytest.approx(4700.001, rel=1e-14)
+    assert sized.objective == pytest.approx(70 / 4700, rel=0.005)
+
+
+def test_a_fixed_input_is_named_in_a_conflict(divider):
+    sized = api.size(divider, ["r1=100k", "vout>=7"])
+    assert sized.design["R1"] == 100e3 and sized.conflict == ["r1 = 100k", "vout >= 7"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("r2=30k", "r2 must be from 1000 to 20000"),
+        ("n=1.5", "whole number"),
+        ("r2=2k and r2=3k", "fixed twice"),
+        ("vout=5", "window"),
+    ],
+)
+def test_what_cannot_be_fixed_is_refused(divider, spec, words):
+    with pytest.raises(api.UserError, match=words):
+        api.size(divider, spec)
+
+
 def test_a_narrow_window_is_met_without_an_objective(divider):
     sized = api.size(divider, ["3.299<=vout<=3.301", "power<=4m"])
     assert sized.met and closed_form(sized.design)["Vout"] == pytest.approx(3.3, abs=1e-3)
