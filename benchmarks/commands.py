@@ -16,8 +16,8 @@ import pandas as pd
 
 from pipeline.baselines.methods import METHODS
 from pipeline.baselines.tuning import fit_baseline
-from pipeline.files import COMPARISON_FILE, REPORT_FILE
 from pipeline.exports import FORMATS
+from pipeline.files import COMPARISON_FILE, REPORT_FILE
 from pipeline.prediction import write_csv
 from pipeline.problem import load_problem
 from pipeline.report.page import report_html

@@ -17,7 +17,7 @@ _SIGNS = str.maketrans({"≥": ">=", "≤": "<="})
 
 
 class Spec(NamedTuple):
-    """One inequality, or an input that is held at a value. Its `margin` is positive where it holds."""
+    """One inequality, or an input held at a value. Its `margin` is negative where it fails."""
 
     text: str
     margin: Formula
