@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from benchmarks.regression import suites
 from benchmarks.regression.rivals import MAX_SIZE, METHODS, in_processes
@@ -67,10 +68,11 @@ def plot(summary: pd.DataFrame, path: Path) -> None:
         over_time.xaxis.set_major_formatter("{x:g}")
         over_time.xaxis.set_minor_formatter("")
     for panel in panels.flat:
+        panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
         panel.yaxis.set_major_formatter("{x:g}")
-        panel.yaxis.set_minor_formatter("{x:g}")
+        panel.yaxis.set_minor_formatter("")
         panel.grid(which="both", alpha=0.2)
-    panels[0, 0].legend()
+    panels[0, 2].legend()
     figure.savefig(path, dpi=90)
 
 

@@ -33,8 +33,11 @@ class Budget:
         """The columns that each island may compute. Epochs start short, for easy problems."""
         work = min(self.total / EPOCHS, LONGEST_EPOCH, max(FIRST_EPOCH, self.spent / 2))
         work = max(work, min(FIRST_EPOCH, self.total) / 4)
-        self.spent += work
         return max(int(work / self.column / islands), 1)
+
+    def record(self, columns: int) -> None:
+        """Note all the work done so far. Islands end their last walk, so it exceeds the plan."""
+        self.spent = columns * self.column
 
     def progress(self) -> float:
         """From 0 to 1."""

@@ -76,6 +76,7 @@ class Race:
         """Run one; say whether another should follow."""
         work = self.budget.next_epoch(len(self.islands))
         list(pool.map(lambda island: island.explore(self.price, work), self.islands))
+        self.budget.record(sum(int(island.space.work[0]) for island in self.islands))
         cost, size = self._gather()
         if self.trimmer and self._use_rows(self.trimmer.narrow(self.found, self.all_rows)):
             cost, size = self._gather()

@@ -311,5 +311,6 @@ def test_the_tube_loss_ignores_wild_rows_where_squared_error_cannot(seed):
     clean = (X.a * X.b / (X.a + X.b)).to_numpy()
     y = clean.copy()
     y[:24] += rng.choice([-1, 1], 24) * rng.uniform(1, 4, 24)
-    assert str(fit(X, y, effort=1, loss="tube").model_) == "a*b/(a + b)"
+    found = fit(X, y, effort=1, loss="tube").model_.sympy()
+    assert sympy.cancel(found - sympy.sympify("a*b/(a + b)")) == 0
     assert np.abs(fit(X, y, effort=0.2).predict(X) - clean).max() > 0.05
