@@ -7,7 +7,8 @@ its heavy libraries inside `execute`, so that `--help` answers at once.
 import argparse
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from pipeline.errors import UserError
 
@@ -22,7 +23,8 @@ def run_command(name: str, argv: Sequence[str] | None = None) -> int:
     command.add_arguments(parser)
     args = parser.parse_args(argv)
     try:
-        return command.execute(args) or 0
+        with _keeping_ctrl_c():
+            return command.execute(args) or 0
     except BrokenPipeError:
         return FAILED
     except UserError as error:
@@ -36,3 +38,25 @@ def run_command(name: str, argv: Sequence[str] | None = None) -> int:
         print("interrupted", file=sys.stderr)
         return INTERRUPTED
     return FAILED
+
+
+@contextmanager
+def _keeping_ctrl_c() -> Iterator[None]:
+    """Python drops a Ctrl-C that lands in a callback from C. Numba's compiler then fails."""
+    usual, dropped = sys.unraisablehook, []
+
+    def hook(unraisable: "sys.UnraisableHookArgs") -> None:
+        if unraisable.exc_type is KeyboardInterrupt:
+            dropped.append(unraisable.exc_value)
+        else:
+            usual(unraisable)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    except Exception:
+        if dropped:
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        sys.unraisablehook = usual
