@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from caffeine.engine.canonical import canonicalise, drop_zeros
-from caffeine.engine.data import Data
+from caffeine.engine.data import EXACT, Data
 from caffeine.engine.evaluate import rate_of
 from caffeine.engine.kernel import kernel
 from caffeine.engine.measure import best_unit, is_homogeneous, printed_sign
@@ -104,7 +104,8 @@ def _round_stage(
 ) -> float:
     """Round and fix one group of values; with more digits, if the loss grew more than foreseen."""
     loss = project(tree, data, space)
-    budget = (NEAR_EXACT_ALLOWANCE if loss < NEAR_EXACT else ALLOWANCE) * loss + ROUNDOFF
+    allowance = NEAR_EXACT_ALLOWANCE if loss < NEAR_EXACT else ALLOWANCE
+    budget = allowance * max(loss, data.exact if data.exact > EXACT else 0.0) + ROUNDOFF
     copy_subtree(spare, tree, 0)
     for attempt in range(12):
         if loss == math.inf:
