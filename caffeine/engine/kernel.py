@@ -1,8 +1,11 @@
 """The one decorator that compiles a function, and the cache that keeps it compiled."""
 
+import atexit
 import hashlib
 import inspect
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -60,7 +63,22 @@ def _widened(argument: Any) -> Any:
 
 def _cache_folder(function: Callable[..., Any]) -> str:
     """Numba misses edits to a callee in another file, so the folder is named by all of them."""
-    return str(CACHE / _digest(Path(inspect.getfile(function)).parent))
+    return str(_writable_cache() / _digest(Path(inspect.getfile(function)).parent))
+
+
+@cache
+def _writable_cache() -> Path:
+    try:
+        CACHE.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=CACHE).close()
+    except OSError:
+        print(
+            f"{CACHE} is not writable, so each run compiles; set NUMBA_CACHE_DIR", file=sys.stderr
+        )
+        folder = tempfile.mkdtemp()
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
+    return CACHE
 
 
 @cache
