@@ -30,8 +30,9 @@ def against_black_boxes(split: Split, seed: int) -> dict[str, Any]:
     warnings.simplefilter("ignore")
     model = CaffeineRegressor(random_state=seed).fit(split.X, split.y).model_
     rivals = {name: fit_baseline(name, split.X, split.y, seed) for name in BLACK_BOXES}
-    errors = {n: split.error(m.predict(split.X_test)) for n, m in {"ours": model, **rivals}.items()}
-    return {"output": split.name, "our estimate": model.estimated_error, **errors}
+    errors = {name: split.error(rival.predict(split.X_test)) for name, rival in rivals.items()}
+    ours = split.error(model.predict(split.X_test))
+    return {"output": split.name, "our estimate": model.estimated_error, "ours": ours, **errors}
 
 
 def against_table_1(table: pd.DataFrame, name: str) -> dict[str, Any]:

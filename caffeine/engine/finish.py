@@ -56,6 +56,7 @@ def finish(problem: Problem, outcome: Outcome, settings: Settings) -> tuple[Fron
         used_inputs=np.array([len(inputs_in(c.expression)) for c in kept]),
         rows=int(np.count_nonzero(data.weights)),
         inputs=len(problem.names),
+        exact=data.exact,
     )
     errors = np.sqrt(evidence.expected_losses()) * data.unit / (problem.span or data.unit)
     bounds = tuple(map(tuple, problem.bounds.tolist()))

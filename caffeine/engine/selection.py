@@ -9,6 +9,8 @@ import numpy as np
 OPTIMISM = 0.28
 # A short equation has at most this many nodes, and every so many more must halve its error.
 SHORT_SIZE, NODES_PER_HALVING = 32, 14
+# Nor does it grow to get below this loss, about 0.1 % of the range, unless that makes it exact.
+GOOD_ENOUGH = 1e-5
 
 
 def price(rows: int, inputs: int) -> float:
@@ -24,6 +26,7 @@ class Evidence(NamedTuple):
     used_inputs: np.ndarray
     rows: int
     inputs: int
+    exact: float  # The PRESS of an exact fit.
 
     def expected_losses(self) -> np.ndarray:
         """PRESS pays for the tuned values, but not for the search that chose the form. This does.
@@ -44,7 +47,9 @@ class Evidence(NamedTuple):
     def short(self) -> int:
         """The knee of the front, among models that have most of what a short one can give."""
         count = np.count_nonzero(self.sizes[: self.best() + 1] <= SHORT_SIZE)
-        losses = self.expected_losses()[:count]
+        if self.press[count - 1] <= self.exact:
+            return int(count - 1)
+        losses = np.maximum(self.expected_losses()[:count], GOOD_ENOUGH)
         halvings = 0.5 * np.log2(losses[0] / losses)
         merit = halvings - self.sizes[:count] / NODES_PER_HALVING
         return int(np.argmax(np.where(halvings >= 0.7 * halvings.max(), merit, -np.inf)))

@@ -131,6 +131,12 @@ def test_a_weak_signal_still_gives_a_short_equation():
     assert fit(X, y).short_.used_inputs == ("a",)
 
 
+def test_a_short_equation_does_not_chase_a_negligible_error():
+    X = rows(a=(1, 2), b=(1, 2))
+    regressor = fit(X, 2 * X.a + 1 + 1e-4 * np.arctan(X.a * X.b), effort=0.3)
+    assert regressor.short_.size <= 5 < regressor.model_.size
+
+
 def test_four_points_from_zero_give_the_square():
     assert str(fit([[0], [1], [2], [3]], [0, 1, 4, 9], effort=1).model_) == "x0**2"
 
