@@ -33,15 +33,15 @@ class GaussianProcess:
         ).x
         self.lengths, self.noise = np.exp(best[:-1]), np.exp(best[-1])
         self.points = X / self.lengths
-        covariance = _matern(self.points, self.points)[0] + self.noise * np.eye(len(y))
+        covariance = matern(self.points, self.points)[0] + self.noise * np.eye(len(y))
         self.weights = cho_solve(cho_factor(covariance), y)
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return _matern(X / self.lengths, self.points)[0] @ self.weights
+        return matern(X / self.lengths, self.points)[0] @ self.weights
 
 
-def _matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The kernel, and minus twice its derivative by the squared distance."""
     r = np.sqrt(5) * cdist(a, b)
     decay = np.exp(-r)
@@ -54,7 +54,7 @@ def negative_log_likelihood(
 ) -> tuple[float, np.ndarray]:
     """Its value and gradient, with the signal's variance at its best value, y' K^-1 y / n."""
     points, noise, n = X / np.exp(logs[:-1]), np.exp(logs[-1]), len(y)
-    kernel, slope = _matern(points, points)
+    kernel, slope = matern(points, points)
     kernel.flat[:: n + 1] += noise
     factor = lapack.dpotrf(kernel, lower=True)[0]
     inverse = lapack.dpotri(factor, lower=True)[0]

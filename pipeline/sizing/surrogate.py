@@ -14,7 +14,7 @@ from scipy.linalg import cholesky, lapack
 from pipeline.baselines.gaussian_process import (
     LIKELIHOOD_ROWS,
     GaussianProcess,
-    _matern,
+    matern,
     negative_log_likelihood,
 )
 
@@ -33,8 +33,8 @@ class Kernel(NamedTuple):
 
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         near = DETAIL_LENGTH * np.sqrt(a.shape[1])
-        broad = _matern(a / self.lengths, b / self.lengths)[0]
-        return broad + self.detail * _matern(a / near, b / near)[0]
+        broad = matern(a / self.lengths, b / self.lengths)[0]
+        return broad + self.detail * matern(a / near, b / near)[0]
 
 
 class Surrogate:
