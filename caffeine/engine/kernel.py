@@ -16,6 +16,8 @@ import numpy as np
 from numba.core import event
 from platformdirs import user_cache_path
 
+from caffeine.engine.linking import SelfContained
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 ENGINE = Path(__file__).parent
@@ -38,6 +40,7 @@ def kernel(function: Function) -> Function:
             fastmath={"nsz", "arcp", "contract", "reassoc"},
             no_cfunc_wrapper=True,
             _nrt=False,
+            pipeline_class=SelfContained,
         )(function)
     finally:
         numba.config.CACHE_DIR = usual

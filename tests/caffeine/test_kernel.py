@@ -20,3 +20,17 @@ def test_a_cache_that_cannot_be_written_gives_way_to_a_temporary_one(tmp_path):
         text=True,
     )
     assert done.stdout == "True\n" and "is not writable" in done.stderr
+
+
+def test_a_kernel_shares_no_code_whose_rounding_would_depend_on_the_order_of_loading(tmp_path):
+    script = (
+        "from caffeine.engine import interval; interval._sine(0.0, 1.0);"
+        "print(*interval._sine.inspect_llvm().values())"
+    )
+    code = subprocess.check_output(
+        [sys.executable, "-c", script],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        text=True,
+    )
+    assert "define internal" in code and "define linkonce_odr" not in code
