@@ -24,8 +24,10 @@ def test_a_cache_that_cannot_be_written_gives_way_to_a_temporary_one(tmp_path):
 
 def test_a_kernel_shares_no_code_whose_rounding_would_depend_on_the_order_of_loading(tmp_path):
     script = (
-        "from caffeine.engine import interval; interval._sine(0.0, 1.0);"
-        "print(*interval._sine.inspect_llvm().values())"
+        "import numpy as np; from caffeine.engine import data, interval, tree;"
+        "inputs = data.Inputs(*np.ones((2, 1, 1)), *np.ones((3, 1)));"
+        "interval.enclose(tree.constant_tree(), inputs);"
+        "print(*interval.enclose.inspect_llvm().values())"
     )
     code = subprocess.check_output(
         [sys.executable, "-c", script],
