@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from pipeline.errors import UserError
 from pipeline.files import check_format
@@ -75,5 +75,5 @@ def read_dataset(folder: Path) -> Dataset:
         return Dataset.model_validate(data)
     except UserError:
         raise
-    except (ValidationError, ValueError, TypeError, KeyError, RecursionError) as error:
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise UserError(f"{path} is damaged; the same `generate` command rewrites it") from error

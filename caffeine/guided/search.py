@@ -1,6 +1,6 @@
 """The search as a whole: islands that walk side by side, and are compared between epochs.
 
-Most islands race: after each epoch the last becomes a copy of one of the leaders. The others are
+Most islands race: from time to time the last becomes a copy of one of the leaders. The others are
 scouts, which keep starting afresh on short equations, through each link in turn.
 """
 

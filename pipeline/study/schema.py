@@ -80,7 +80,16 @@ class BenchEntry(Table):
     analyses: list[Line] = []
 
 
-class OutputEntry(Table):
+class FormulaEntry(Table):
+    """A table for which plain text may stand, as its `formula`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, data: Any) -> Any:
+        return {"formula": data} if isinstance(data, str) else data
+
+
+class OutputEntry(FormulaEntry):
     formula: Expression | None = None
     measure: str | None = None
     of: Line | None = None
@@ -93,11 +102,6 @@ class OutputEntry(Table):
     high: Expression | None = None
     step: Expression | None = None
     tolerance: Expression | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, data: Any) -> Any:
-        return {"formula": data} if isinstance(data, str) else data
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> "OutputEntry":
@@ -113,16 +117,11 @@ class OutputEntry(Table):
         return self.model_dump(exclude=others, exclude_none=True)
 
 
-class CheckEntry(Table):
+class CheckEntry(FormulaEntry):
     formula: str | None = None
     saturated: list[Word] = []
     margin: Number = 0.0
     bench: str | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, data: Any) -> Any:
-        return {"formula": data} if isinstance(data, str) else data
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> "CheckEntry":
