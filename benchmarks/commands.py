@@ -17,11 +17,11 @@ import pandas as pd
 from pipeline.baselines.methods import METHODS
 from pipeline.baselines.tuning import fit_baseline
 from pipeline.exports import FORMATS
-from pipeline.files import COMPARISON_FILE, REPORT_FILE
-from pipeline.prediction import write_csv
-from pipeline.problem import load_problem
+from pipeline.modelling.prediction import write_csv
+from pipeline.modelling.problem import load_problem
 from pipeline.report.page import report_html
-from pipeline.saved_models import read_models
+from pipeline.store.files import COMPARISON_FILE, REPORT_FILE
+from pipeline.store.models import read_models
 
 
 def show(label: str, start: float) -> None:

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from pipeline.command import run_command
+from pipeline.cli.command import run_command
 
 COMMANDS = {
     "run": "generate, then model",

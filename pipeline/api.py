@@ -11,14 +11,14 @@ from typing import Any
 import pandas as pd
 
 from caffeine import ExtrapolationWarning, Front, Model
-from pipeline.comparison import Score
 from pipeline.errors import UserError
 from pipeline.exports import export_models
-from pipeline.files import DEFAULT_FOLDER
-from pipeline.prediction import predict_table
-from pipeline.saved_models import SavedModels, read_models
+from pipeline.modelling.comparison import Score
+from pipeline.modelling.prediction import predict_table
 from pipeline.size import DEFAULT_SIMULATIONS
 from pipeline.sizing.result import Sized
+from pipeline.store.files import DEFAULT_FOLDER
+from pipeline.store.models import SavedModels, read_models
 from pipeline.tables.options import ReadOptions
 from pipeline.tables.reader import as_table
 
@@ -109,8 +109,8 @@ def model(
     The files go to `out`: by default a generated folder itself, and for a table nowhere.
     `search` holds parameters of `CaffeineRegressor`, such as max_size and effort.
     """
-    from pipeline.modelling import model_problem
-    from pipeline.problem import load_problem
+    from pipeline.modelling.problem import load_problem
+    from pipeline.workflows.modelling import model_problem
 
     names = _listed(target), _listed(inputs), _listed(ignore)
     problem = load_problem(data, *names, test=test, seed=seed, reading=reading)

@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from pipeline.command import run_command
+from pipeline.cli.command import run_command
+from pipeline.cli.output import print_utf8
+from pipeline.cli.selection import add_selection_arguments
 from pipeline.exports import FORMATS, export_models
-from pipeline.output import print_utf8
-from pipeline.selection import add_selection_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
-    from pipeline.saved_models import read_models
+    from pipeline.store.models import read_models
 
     saved = read_models(args.models)
     print_utf8()

@@ -9,10 +9,10 @@ import re
 import sys
 from pathlib import Path
 
-from pipeline.command import run_command
+from pipeline.cli.command import run_command
 from pipeline.errors import UserError
-from pipeline.files import DEFAULT_FOLDER
-from pipeline.numbers import parse_number
+from pipeline.store.files import DEFAULT_FOLDER
+from pipeline.text.numbers import parse_number
 
 _OPTIONS = "vary train test seed design jobs timeout scheduler allow_shell overwrite"
 

@@ -11,11 +11,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from pipeline.command import INTERRUPTED, run_command
+from pipeline.cli.command import INTERRUPTED, run_command
+from pipeline.cli.output import print_utf8
+from pipeline.cli.search_options import add_search_arguments, search_options
 from pipeline.errors import UserError
-from pipeline.files import DEFAULT_FOLDER, REPORT_FILE
-from pipeline.output import print_utf8
-from pipeline.search_options import add_search_arguments, search_options
+from pipeline.store.files import DEFAULT_FOLDER, REPORT_FILE
 from pipeline.tables.options import add_table_arguments, read_options
 
 
@@ -66,15 +66,15 @@ def execute(args: argparse.Namespace) -> int:
 
 def model_data(args: argparse.Namespace, data: Path, out: Path, **loading: Any) -> int:
     """Model `data` as the arguments say, show the results, and return the exit status."""
-    from pipeline.problem import load_problem
+    from pipeline.modelling.problem import load_problem
 
     atexit.register(gc.freeze)  # or Python spends half a second at exit sweeping Numba's objects
     options = search_options(args)
     problem = load_problem(data, args.target, args.input, args.ignore, seed=args.seed, **loading)
     print(problem.summary(), *(f"note: {n}" for n in problem.notes), sep="\n", file=sys.stderr)
 
-    from pipeline.modelling import model_problem
-    from pipeline.terminal import print_results, progress_display
+    from pipeline.cli.terminal import print_results, progress_display
+    from pipeline.workflows.modelling import model_problem
 
     with progress_display() as progress:
         results = model_problem(

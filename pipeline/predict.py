@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from pipeline.command import run_command
-from pipeline.output import print_utf8
-from pipeline.selection import add_selection_arguments
+from pipeline.cli.command import run_command
+from pipeline.cli.output import print_utf8
+from pipeline.cli.selection import add_selection_arguments
 from pipeline.tables.options import add_table_arguments, read_options
 
 
@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
-    from pipeline.prediction import predict_table, write_csv
-    from pipeline.saved_models import read_models
+    from pipeline.modelling.prediction import predict_table, write_csv
+    from pipeline.store.models import read_models
     from pipeline.tables.reader import read_table
 
     saved = read_models(args.models)

@@ -4,8 +4,8 @@ import argparse
 import sys
 
 from pipeline import generate, model
-from pipeline.command import run_command
-from pipeline.search_options import search_options
+from pipeline.cli.command import run_command
+from pipeline.cli.search_options import search_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from pipeline.dataset import read_dataset
+    from pipeline.store.dataset import read_dataset
 
     search_options(args)  # a mistake shows before the simulations, not after
     generate.execute(args)

@@ -8,11 +8,11 @@ import logging
 import sys
 from pathlib import Path
 
-from pipeline.command import FAILED, INTERRUPTED, run_command
+from pipeline.cli.command import FAILED, INTERRUPTED, run_command
+from pipeline.cli.output import print_utf8
 from pipeline.errors import UserError
-from pipeline.files import DEFAULT_FOLDER
 from pipeline.generate import count, seconds
-from pipeline.output import print_utf8
+from pipeline.store.files import DEFAULT_FOLDER
 
 DEFAULT_SIMULATIONS = 30
 SIZED_FILE = "sized.json"
@@ -51,8 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from pipeline.saved_models import read_models
     from pipeline.sizing.sizer import size_design
+    from pipeline.store.models import read_models
 
     if len(args.minimize + args.maximize) > 1:
         raise UserError("give one objective; make the others specs, or add them up in one formula")

@@ -9,9 +9,9 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from pipeline.baselines.methods import METHODS
 from pipeline.baselines.tuning import Baseline, fit_baseline
-from pipeline.comparison import Score
-from pipeline.fitting import Search, errors
-from pipeline.problem import Problem, Rows
+from pipeline.modelling.comparison import Score
+from pipeline.modelling.fitting import Search, errors
+from pipeline.modelling.problem import Problem, Rows
 
 _CELLS_WORTH_WORKERS = 5000  # below this, starting processes takes longer than the fits
 

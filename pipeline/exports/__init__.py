@@ -7,7 +7,7 @@ from pipeline.errors import UserError
 
 if TYPE_CHECKING:
     from caffeine.model import Model
-    from pipeline.saved_models import SavedModels
+    from pipeline.store.models import SavedModels
 
 FORMATS = ("python", "latex", "spice", "veriloga")
 

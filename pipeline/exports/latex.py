@@ -7,7 +7,7 @@ from caffeine.model import Model
 from pipeline.exports.names import comments
 from pipeline.exports.notation import Signed
 from pipeline.exports.typesetting import Typeset, reads_as_one_name, scientific
-from pipeline.saved_models import SavedModels
+from pipeline.store.models import SavedModels
 
 _BREAK = " \\\\\n"
 _LINE = 60  # printed characters, roughly

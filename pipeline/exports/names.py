@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Callable, Collection
 
 from caffeine.model import Model
-from pipeline.saved_models import SavedModels
-from pipeline.wording import percent
+from pipeline.store.models import SavedModels
+from pipeline.text.wording import percent
 
 _LONGEST = 100
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")

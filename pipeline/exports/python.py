@@ -7,7 +7,7 @@ from typing import ClassVar
 from caffeine.model import Model
 from pipeline.exports.names import comments, identifiers
 from pipeline.exports.notation import Notation
-from pipeline.saved_models import SavedModels
+from pipeline.store.models import SavedModels
 
 _RESERVED = {*keyword.kwlist, "np", "warnings", "predict", "RANGES", "float", "max", "abs"}
 _PREAMBLE = """

@@ -5,7 +5,7 @@ from typing import ClassVar
 from caffeine.model import Model
 from pipeline.exports.names import comments, identifiers
 from pipeline.exports.notation import Notation, Signed
-from pipeline.saved_models import SavedModels
+from pipeline.store.models import SavedModels
 
 # ngspice takes these for its own functions and variables wherever they stand.
 _RESERVED = """

@@ -5,8 +5,8 @@ from typing import ClassVar
 from caffeine.model import Model
 from pipeline.exports.names import comments, identifiers
 from pipeline.exports.notation import Notation
-from pipeline.ranges import centre
-from pipeline.saved_models import SavedModels
+from pipeline.modelling.ranges import centre
+from pipeline.store.models import SavedModels
 
 _MODULE = "equations"
 # The keywords of Verilog-AMS, and the names that disciplines.vams declares.

@@ -9,7 +9,7 @@ from html import escape
 import numpy as np
 from markupsafe import Markup
 
-from pipeline.wording import tick_labels
+from pipeline.text.wording import tick_labels
 
 WIDTH, HEIGHT = 320, 230
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 308, 10, 190

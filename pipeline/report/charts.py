@@ -3,14 +3,14 @@
 import numpy as np
 from markupsafe import Markup
 
-from pipeline.dataset import Input
-from pipeline.prediction import evaluate
-from pipeline.problem import Rows
-from pipeline.ranges import is_logarithmic
+from pipeline.modelling.prediction import evaluate
+from pipeline.modelling.problem import Rows
+from pipeline.modelling.ranges import is_logarithmic
 from pipeline.report.axes import Axis, Chart
 from pipeline.report.influence import curve
-from pipeline.saved_models import Target
-from pipeline.wording import percent
+from pipeline.store.dataset import Input
+from pipeline.store.models import Target
+from pipeline.text.wording import percent
 
 MOST_DOTS = 600
 _SMALLEST_ERROR = 1e-4  # percent; an exact fit is drawn here

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.model import Model
-from pipeline.dataset import Input
-from pipeline.prediction import evaluate
-from pipeline.ranges import centre, is_logarithmic
+from pipeline.modelling.prediction import evaluate
+from pipeline.modelling.ranges import centre, is_logarithmic
+from pipeline.store.dataset import Input
 
 _SAMPLES = 4000
 _STEP = 1e-4  # of the input's value, for the slope

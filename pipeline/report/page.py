@@ -6,14 +6,21 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pipeline import wording
-from pipeline.comparison import EQUATIONS, Score, error_table, mean_error, subset_text, winners
-from pipeline.problem import Problem
-from pipeline.ranges import centre
+from pipeline.modelling.comparison import (
+    EQUATIONS,
+    Score,
+    error_table,
+    mean_error,
+    subset_text,
+    winners,
+)
+from pipeline.modelling.problem import Problem
+from pipeline.modelling.ranges import centre
 from pipeline.report.charts import MOST_DOTS, curve_charts, fit_charts, front_chart
 from pipeline.report.influence import influences
 from pipeline.report.mathml import equation_html
-from pipeline.saved_models import SavedModels, Target
+from pipeline.store.models import SavedModels, Target
+from pipeline.text import wording
 
 _CURVES = 3
 

@@ -9,10 +9,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from pipeline.dataset import DATASET_FILE, FAILURES_FILE, Dataset
 from pipeline.errors import UserError
-from pipeline.files import DEFAULT_FOLDER, MODELS_FILE, write_text
-from pipeline.folder import claim, replace_models
 from pipeline.simulation.cluster import Cluster
 from pipeline.simulation.journal import (
     Sample,
@@ -25,6 +22,9 @@ from pipeline.simulation.journal import (
 from pipeline.simulation.plan import TABLE_FILES, is_settled, make_plan, planned_jobs, stored_run
 from pipeline.simulation.simulator import Job, Simulator
 from pipeline.simulation.tables import failures_of, write_tables
+from pipeline.store.dataset import DATASET_FILE, FAILURES_FILE, Dataset
+from pipeline.store.files import DEFAULT_FOLDER, MODELS_FILE, write_text
+from pipeline.store.folder import claim, replace_models
 from pipeline.study.load import load_generated_study, load_study
 from pipeline.study.study import Result, Study
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, TypeAdapter
 
-from pipeline.dataset import FORMAT
 from pipeline.errors import UserError
-from pipeline.files import check_format, write_text
+from pipeline.store.dataset import FORMAT
+from pipeline.store.files import check_format, write_text
 from pipeline.study.study import Result
 
 JOURNAL_FILE = "samples.jsonl"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.dataset import DATASET_FILE, FAILURES_FILE, TEST_FILE, TRAIN_FILE
 from pipeline.errors import UserError
 from pipeline.simulation.journal import JOURNAL_FILE, SETS, Plan, Sample, Samples, read_journal
 from pipeline.simulation.simulator import Job
+from pipeline.store.dataset import DATASET_FILE, FAILURES_FILE, TEST_FILE, TRAIN_FILE
 from pipeline.study.study import Study
 from sampling import DESIGNS, draw, draw_apart
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 
-from pipeline.cells import csv_text
-from pipeline.dataset import (
+from pipeline.simulation.journal import SETS, Plan, Sample
+from pipeline.spice.failure import Failure
+from pipeline.store.dataset import (
     DATASET_FILE,
     FAILURE_COLUMNS,
     FAILURES_FILE,
@@ -19,10 +20,9 @@ from pipeline.dataset import (
     Output,
     Source,
 )
-from pipeline.files import write_text
-from pipeline.simulation.journal import SETS, Plan, Sample
-from pipeline.spice.failure import Failure
+from pipeline.store.files import write_text
 from pipeline.study.study import Study
+from pipeline.text.cells import csv_text
 
 _PACKAGES = ("caffeine-spice", "PySpice", "numpy", "scipy", "pydoe")
 _NOT_REPORTED = Failure("measurement", "the deck did not report it")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from pipeline.errors import UserError
-from pipeline.study.formula import Formula
+from pipeline.text.formula import Formula
 
 MAX_SPECS = 100
 _COMPARISON = re.compile(r"(<=|>=|<|>)")

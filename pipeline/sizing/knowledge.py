@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from caffeine.model import Model
-from pipeline.prediction import evaluate
+from pipeline.modelling.prediction import evaluate
 from pipeline.sizing.goals import Spec, positive
 from pipeline.sizing.space import Space
 from pipeline.sizing.surrogate import Surrogate, Trend, corrected, fitted_kernel, keeps_sign

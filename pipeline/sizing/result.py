@@ -8,8 +8,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from pipeline.errors import UserError
-from pipeline.files import write_text
-from pipeline.wording import count, quantity
+from pipeline.store.files import write_text
+from pipeline.text.wording import count, quantity
 
 FORMAT = 1
 Cells = list[list[str]]  # the first row is the header

@@ -8,10 +8,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from caffeine.model import Model
-from pipeline.dataset import Dataset, read_dataset
 from pipeline.errors import UserError
-from pipeline.files import MODELS_FILE
-from pipeline.saved_models import SavedModels, read_models
 from pipeline.simulation.generation import check_timeout
 from pipeline.simulation.journal import JOURNAL_FILE, in_order, read_journal
 from pipeline.simulation.simulator import Simulator
@@ -23,8 +20,11 @@ from pipeline.sizing.search import Search
 from pipeline.sizing.space import Space
 from pipeline.sizing.trials import Probe, Trial
 from pipeline.sizing.yardstick import Yardstick
+from pipeline.store.dataset import Dataset, read_dataset
+from pipeline.store.files import MODELS_FILE
+from pipeline.store.models import SavedModels, read_models
 from pipeline.study.load import load_generated_study
-from pipeline.wording import listing, quantity
+from pipeline.text.wording import listing, quantity
 
 MAX_SIMULATIONS = 1000
 MOST_ROWS = 500  # of the dataset, for the corrections
@@ -109,8 +109,8 @@ def _equations(
     if saved and all(item.name.lower() in space.names for item in saved.inputs):
         found = saved.select()
     if missing := [name for name in needed if name not in found]:
-        from pipeline.modelling import model_problem
-        from pipeline.problem import load_problem
+        from pipeline.modelling.problem import load_problem
+        from pipeline.workflows.modelling import model_problem
 
         log.info("finding equations for %s; `model %s` would keep them", listing(missing), folder)
         results = model_problem(load_problem(folder, missing), baselines=False)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pipeline.errors import UserError
-from pipeline.wording import interval
+from pipeline.text.wording import interval
 from sampling import Range
 
 RESOLUTION = 1e-5  # of a range: designs are rounded to this, so that they can be typed

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from pipeline.errors import UserError
 from pipeline.sizing.goals import Spec, inequalities, value_of
-from pipeline.study.formula import Formula
 from pipeline.study.study import Check, Result, Study
+from pipeline.text.formula import Formula
 
 
 class Trial(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.sizing.goals import Goals, Spec, positive
 from pipeline.sizing.trials import Trial
-from pipeline.study.formula import Formula
+from pipeline.text.formula import Formula
 
 _UNDEFINED = 1e3
 _ZERO = Formula("0", [])

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.errors import UserError
-from pipeline.numbers import parse_number
 from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import BIN_SUFFIX
+from pipeline.text.numbers import parse_number
 
 if TYPE_CHECKING:
     from pipeline.spice.ngspice import Ngspice

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pipeline.errors import UserError
-from pipeline.numbers import format_number
 from pipeline.spice import script
 from pipeline.spice.cards import Card
 from pipeline.spice.definitions import blocks, parameter_name
+from pipeline.text.numbers import format_number
 
 TEMPERATURE = "temp"
 _RANDOM = re.compile(r"\b(?:a?gauss|a?unif|limit|sgauss|sunif|rnd|trnoise|trrandom)\s*\(", re.I)

@@ -11,10 +11,10 @@ from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import split_parameters, without_unused
 from pipeline.spice.script import ANALYSES, refuse_programs, unattended
 from pipeline.spice.transcript import measure_cards
-from pipeline.study.formula import Formula, at_key
 from pipeline.study.measures import MEASURES
 from pipeline.study.schema import SimulatorEntry
 from pipeline.study.study import Bench, Measurement
+from pipeline.text.formula import Formula, at_key
 
 FIELD = re.compile(r"\{([^{}$]+)\}")
 FROM_STUDY = "the study's analyses"

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pipeline.numbers import format_number
 from pipeline.spice.bins import with_needed_bins
 from pipeline.spice.deck import whole_deck
 from pipeline.spice.failure import Failure, SampleError
 from pipeline.spice.transcript import Reading, check_run, complaint, marked, reported
 from pipeline.study.benches import FIELD, FROM_STUDY, probe_name
-from pipeline.study.formula import Formula
 from pipeline.study.measures import MEASURES, window
 from pipeline.study.study import Bench, Measurement, Result, Study
 from pipeline.study.widths import solve_widths
+from pipeline.text.formula import Formula
+from pipeline.text.numbers import format_number
 
 if TYPE_CHECKING:
     from pipeline.spice.ngspice import Ngspice

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import netlists
-from pipeline.dataset import read_dataset
 from pipeline.errors import UserError
 from pipeline.spice.cards import Card, read_commands
 from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import parameter_name
 from pipeline.spice.script import REPORTS, unattended
+from pipeline.store.dataset import read_dataset
 from pipeline.study.benches import make_benches, read_deck
-from pipeline.study.formula import unknown
 from pipeline.study.outputs import (
     formulas_in_order,
     measurements_and_checks,
@@ -26,6 +25,7 @@ from pipeline.study.outputs import (
 from pipeline.study.schema import BenchEntry, StudyFile, read_study_file, read_vary
 from pipeline.study.study import Bench, Study, Variable
 from pipeline.study.widths import make_sizing
+from pipeline.text.formula import unknown
 from sampling import Range
 
 BUNDLED = Path(netlists.__file__).parent

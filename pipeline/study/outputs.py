@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pipeline.errors import UserError
-from pipeline.study.formula import Formula, at_key, unknown
 from pipeline.study.measures import MEASURES
 from pipeline.study.schema import OutputEntry, StudyFile
 from pipeline.study.study import Bench, Check, Measurement
+from pipeline.text.formula import Formula, at_key, unknown
 
 _NOISE_TOTALS = {"input": "inoise_total", "output": "onoise_total"}
 

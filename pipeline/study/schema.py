@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from pipeline.errors import UserError
-from pipeline.numbers import parse_number
+from pipeline.text.numbers import parse_number
 from sampling import Range, Scale
 
 FORMAT = 1

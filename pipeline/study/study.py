@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pipeline.spice.bins import Bin
 from pipeline.spice.deck import Deck
 from pipeline.spice.failure import Failure
-from pipeline.study.formula import Formula
+from pipeline.text.formula import Formula
 from sampling import Range
 
 

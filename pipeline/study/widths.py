@@ -15,8 +15,8 @@ from pipeline.spice.cards import Card
 from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import blocks, mentions, without_unused
 from pipeline.spice.failure import SampleError
-from pipeline.study.formula import Formula, at_key, unknown
 from pipeline.study.study import Bench, Sizing, Width
+from pipeline.text.formula import Formula, at_key, unknown
 
 if TYPE_CHECKING:
     from pipeline.study.schema import WidthEntry

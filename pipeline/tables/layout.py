@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.cells import unescape_cell
 from pipeline.tables.values import is_number, is_unit
+from pipeline.text.cells import unescape_cell
 
 SAMPLE_ROWS = 200  # the header must be among this many rows
 _NO_VALUE = re.compile(r"|nan|n/?a|null|none|fail\w*|.*\berr(or)?\b.*|#.+|-+", re.IGNORECASE)

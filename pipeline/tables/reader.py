@@ -17,7 +17,7 @@ from pipeline.tables.regular import read_regular
 from pipeline.tables.sources import Source, open_source
 from pipeline.tables.table import Column, Table
 from pipeline.tables.values import AmbiguousCell, UnclearCell, decimal_marks, is_number, read_cell
-from pipeline.wording import count, listing
+from pipeline.text.wording import count, listing
 
 _BLOCK_CELLS = 200_000
 _SUMMARY = re.compile(r"(?:total|sum|mean|average|avg|median|std\w*|sigma)\b", re.IGNORECASE)

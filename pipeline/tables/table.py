@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pipeline.errors import UserError
-from pipeline.names import find_name
 from pipeline.tables.values import UnclearCell, read_cell
-from pipeline.wording import listing
+from pipeline.text.names import find_name
+from pipeline.text.wording import listing
 
 
 @dataclass

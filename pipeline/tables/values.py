@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
-from pipeline.numbers import SCALES
+from pipeline.text.numbers import SCALES
 
 LONGEST_NUMBER = 100  # characters
 _SCALES = {**SCALES, "a": "1e-18"}

@@ -11,8 +11,8 @@ from pytest import approx
 
 from pipeline.errors import UserError
 from pipeline.simulation.simulator import Simulator
-from pipeline.study.formula import Formula
 from pipeline.study.load import BUNDLED, load_study
+from pipeline.text.formula import Formula
 from sampling import draw
 
 PDK_ROOT = os.environ.get("PDK_ROOT", "")

@@ -11,11 +11,11 @@ import pytest
 from caffeine.expression import Call, Input, Power, Sum, Term, evaluate
 from caffeine.model import Model
 from caffeine.operators import OPERATORS
-from pipeline import dataset
 from pipeline.exports import export_models
 from pipeline.exports.names import identifiers
 from pipeline.exports.typesetting import split_into_parts
-from pipeline.saved_models import Equation, SavedModels, Target
+from pipeline.store import dataset
+from pipeline.store.models import Equation, SavedModels, Target
 
 ODD_NAMES = ["N", "I", "lambda", "gamma", "v(out)", "W/L", "Cµ", "n", "v_out", "max", "np", "2x"]
 ODD_NAMES += ["<b>x</b>", "=1+1", 'a"\n.control\nb\\', "temp", "pi", "e", "%&#$_{}~^", "V", "温度"]

@@ -17,14 +17,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import caffeine
-from pipeline import saved_models
 from pipeline.baselines import scoring
 from pipeline.baselines.methods import METHODS
-from pipeline.command import run_command
+from pipeline.cli.command import run_command
 from pipeline.errors import UserError
 from pipeline.exports import FORMATS, export_models
-from pipeline.folder import LOCK_FILE
-from pipeline.saved_models import read_models
+from pipeline.store import models as saved_models
+from pipeline.store.folder import LOCK_FILE
+from pipeline.store.models import read_models
 
 ROOT = Path(__file__).parents[3]
 QUICK = ["--effort", "0.02", "--jobs", "1"]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from pipeline.errors import UserError
-from pipeline.problem import load_problem
+from pipeline.modelling.problem import load_problem
 
 
 @pytest.fixture

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from caffeine.expression import Input, Sum, Term
 from caffeine.model import Model
-from pipeline import dataset
-from pipeline.modelling import model_problem
-from pipeline.problem import Failure, load_problem
+from pipeline.modelling.problem import Failure, load_problem
 from pipeline.report.axes import Axis
 from pipeline.report.influence import influences
-from pipeline.wording import quantity
+from pipeline.store import dataset
+from pipeline.text.wording import quantity
+from pipeline.workflows.modelling import model_problem
 
 PROBE = """<iframe src="report.html" width="%d" height="800"></iframe><pre></pre><script>
 onload = () => {

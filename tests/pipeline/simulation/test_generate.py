@@ -17,11 +17,11 @@ import pytest
 from pytest import approx
 
 import pipeline
-from pipeline.command import run_command
-from pipeline.dataset import read_dataset
+from pipeline.cli.command import run_command
 from pipeline.errors import UserError
-from pipeline.folder import LOCK_FILE
 from pipeline.simulation.generation import generate, write_replay
+from pipeline.store.dataset import read_dataset
+from pipeline.store.folder import LOCK_FILE
 
 ROOT = Path(pipeline.__file__).parent.parent
 SMALL = {"vary": ["r=100:10k:log"], "train": 6, "test": 3, "jobs": 1}

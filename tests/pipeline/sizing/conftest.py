@@ -7,8 +7,8 @@ import pytest
 from caffeine.expression import Input, Sum, Term
 from caffeine.model import Model
 from pipeline import api
-from pipeline.dataset import read_dataset
-from pipeline.saved_models import Equation, SavedModels, Target, write_models
+from pipeline.store.dataset import read_dataset
+from pipeline.store.models import Equation, SavedModels, Target, write_models
 
 DECK = """* a divider whose upper leg is n resistors in parallel
 .param r1=1k r2=1k n=1

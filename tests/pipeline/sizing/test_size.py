@@ -8,7 +8,7 @@ import pytest
 
 import pipeline
 from pipeline import api
-from pipeline.command import run_command
+from pipeline.cli.command import run_command
 from pipeline.simulation.simulator import Simulator
 
 pytestmark = pytest.mark.filterwarnings("ignore:no design met")
@@ -135,7 +135,7 @@ def test_names_stay_text_in_a_notebook(divider):
 
 def test_it_loads_no_numba(own_divider):
     code = (
-        "import sys; from pipeline.command import run_command;"
+        "import sys; from pipeline.cli.command import run_command;"
         "assert not run_command('size', sys.argv[1:]); assert 'numba' not in sys.modules"
     )
     command = [sys.executable, "-c", code, own_divider, "--require", "vout>5"]

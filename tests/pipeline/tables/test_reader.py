@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.cells import csv_text
 from pipeline.errors import UserError
 from pipeline.tables import regular, sources
 from pipeline.tables.options import ReadOptions
 from pipeline.tables.reader import as_table, read_table
+from pipeline.text.cells import csv_text
 
 CLEAN = "r,c,v(out)\n1000.5,1e-09,0.25\n2200,2.2e-09,-1.5\n4700,4.7e-09,1234.5\n"
 COLUMNS = {"r": [1000.5, 2200, 4700], "c": [1e-9, 2.2e-9, 4.7e-9], "v(out)": [0.25, -1.5, 1234.5]}

@@ -4,9 +4,9 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from caffeine.expression import Call, Power, Sum, factors_in
-from pipeline.cells import csv_text
-from pipeline.fitting import Search
-from pipeline.wording import count
+from pipeline.modelling.fitting import Search
+from pipeline.text.cells import csv_text
+from pipeline.text.wording import count
 
 EQUATIONS = {"best": "CAFFEINE", "short": "CAFFEINE (short)"}
 

@@ -7,7 +7,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pipeline.errors import UserError
-from pipeline.files import COMPARISON_FILE, MODELS_FILE, PREVIOUS_FILE, REPORT_FILE, write_text
+from pipeline.store.files import (
+    COMPARISON_FILE,
+    MODELS_FILE,
+    PREVIOUS_FILE,
+    REPORT_FILE,
+    write_text,
+)
 
 LOCK_FILE = ".lock"
 

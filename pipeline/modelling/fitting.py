@@ -9,13 +9,13 @@ import numpy as np
 
 import caffeine
 from caffeine.model import Model
-from pipeline.dataset import Output
 from pipeline.errors import UserError
-from pipeline.names import find_name
-from pipeline.prediction import evaluate
-from pipeline.problem import Problem, Rows
-from pipeline.saved_models import Equation, SavedModels, Target
-from pipeline.stopwatch import processor_seconds
+from pipeline.modelling.prediction import evaluate
+from pipeline.modelling.problem import Problem, Rows
+from pipeline.modelling.stopwatch import processor_seconds
+from pipeline.store.dataset import Output
+from pipeline.store.models import Equation, SavedModels, Target
+from pipeline.text.names import find_name
 
 
 class Search(NamedTuple):

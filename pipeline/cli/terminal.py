@@ -10,10 +10,17 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from pipeline import modelling
-from pipeline.comparison import EQUATIONS, Score, error_table, mean_error, subset_text, winners
-from pipeline.saved_models import Equation, Target
-from pipeline.wording import count, percent, quantity
+from pipeline.modelling.comparison import (
+    EQUATIONS,
+    Score,
+    error_table,
+    mean_error,
+    subset_text,
+    winners,
+)
+from pipeline.store.models import Equation, Target
+from pipeline.text.wording import count, percent, quantity
+from pipeline.workflows import modelling
 
 _TARGETS_A_TABLE = 6
 

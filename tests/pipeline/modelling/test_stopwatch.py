@@ -1,6 +1,6 @@
 from numba.core.compiler_lock import global_compiler_lock
 
-from pipeline import stopwatch
+from pipeline.modelling import stopwatch
 
 
 def test_compiling_is_left_out(monkeypatch):

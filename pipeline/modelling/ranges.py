@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pipeline.dataset import Input
+from pipeline.store.dataset import Input
 
 
 def input_from_values(name: str, unit: str, values: np.ndarray) -> Input:

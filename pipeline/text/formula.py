@@ -18,7 +18,7 @@ import numpy as np
 import simpleeval
 
 from pipeline.errors import UserError
-from pipeline.numbers import NUMBER, SCALES, parse_number
+from pipeline.text.numbers import NUMBER, SCALES, parse_number
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from pipeline.errors import UserError
-from pipeline.files import check_format
+from pipeline.store.files import check_format
 
 FORMAT = 1
 DATASET_FILE = "dataset.json"

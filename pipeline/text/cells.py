@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from pipeline.numbers import format_number
+from pipeline.text.numbers import format_number
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 

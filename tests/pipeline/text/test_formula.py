@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pipeline.errors import UserError
-from pipeline.study.formula import MAX_DEPTH, MAX_LENGTH, Formula
+from pipeline.text.formula import MAX_DEPTH, MAX_LENGTH, Formula
 
 VALUES = {"a": 2.0, "b": -3.0, "v(out)": 0.5, "lambda": 0.1, "vdd#branch": 4.0, "m": 7.0}
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipeline.comparison import Score, comparison_csv, equation_scores
 from pipeline.errors import UserError
-from pipeline.files import COMPARISON_FILE, MODELS_FILE, REPORT_FILE, write_text
-from pipeline.fitting import Search, gather, search_targets
-from pipeline.folder import claim, replace_models
-from pipeline.problem import Problem
+from pipeline.modelling.comparison import Score, comparison_csv, equation_scores
+from pipeline.modelling.fitting import Search, gather, search_targets
+from pipeline.modelling.problem import Problem
 from pipeline.report.page import report_html
-from pipeline.saved_models import SavedModels, write_models
+from pipeline.store.files import COMPARISON_FILE, MODELS_FILE, REPORT_FILE, write_text
+from pipeline.store.folder import claim, replace_models
+from pipeline.store.models import SavedModels, write_models
 
 Progress = Callable[[str, int, int], None]  # what is under way, steps done, steps in all
 

@@ -9,11 +9,11 @@ from pydantic_core import to_json
 
 from caffeine import ExtrapolationWarning
 from caffeine.model import Model
-from pipeline.cells import csv_text
-from pipeline.dataset import Input
-from pipeline.saved_models import SavedModels
+from pipeline.store.dataset import Input
+from pipeline.store.models import SavedModels
 from pipeline.tables.table import Table
-from pipeline.wording import count
+from pipeline.text.cells import csv_text
+from pipeline.text.wording import count
 
 _BLOCK_ROWS = 2**14
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.cells import csv_text, unescape_cell
 from pipeline.errors import UserError
-from pipeline.numbers import format_number, parse_number
+from pipeline.text.cells import csv_text, unescape_cell
+from pipeline.text.numbers import format_number, parse_number
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 

@@ -12,7 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipeline.dataset import (
+from pipeline.errors import UserError
+from pipeline.modelling.prediction import range_warnings
+from pipeline.modelling.ranges import input_from_values
+from pipeline.store.dataset import (
     FAILURES_FILE,
     TEST_FILE,
     TRAIN_FILE,
@@ -21,13 +24,10 @@ from pipeline.dataset import (
     Output,
     read_dataset,
 )
-from pipeline.errors import UserError
-from pipeline.prediction import range_warnings
-from pipeline.ranges import input_from_values
 from pipeline.tables.options import ReadOptions
 from pipeline.tables.reader import as_table, read_table
 from pipeline.tables.table import Column, Table
-from pipeline.wording import count, listing
+from pipeline.text.wording import count, listing
 
 TEST_SHARE = 0.25
 FEWEST_TO_SPLIT = 12  # distinct rows

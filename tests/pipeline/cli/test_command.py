@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from pipeline import export
-from pipeline.command import run_command
+from pipeline.cli.command import run_command
 
 
 def compile_with(callback):

@@ -1,0 +1,1 @@
+"""What the commands share: arguments, terminal output and progress."""

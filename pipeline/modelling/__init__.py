@@ -1,0 +1,1 @@
+"""From rows to equations: the problem, the fits, their comparison and their use."""

@@ -1,0 +1,1 @@
+"""Numbers, names, formulas and wording, as users type and read them."""
