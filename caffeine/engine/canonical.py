@@ -3,7 +3,6 @@
 import math
 
 from caffeine.engine.data import Inputs
-from caffeine.engine.evaluate import rate_of
 from caffeine.engine.interval import enclose
 from caffeine.engine.kernel import kernel
 from caffeine.engine.measure import best_unit, is_alone
@@ -18,7 +17,18 @@ from caffeine.engine.tree import (
     remove,
     scale_sum,
 )
-from caffeine.operators import ABS, EXP10, INPUT, LOG, POW, SIN, TAN, TANH, TERM
+from caffeine.operators import (
+    HAS_EXPONENT,
+    HAS_VALUE,
+    INPUT,
+    IS_EXPONENTIAL,
+    IS_FACTOR,
+    IS_ODD,
+    IS_SYMMETRIC,
+    LOG,
+    POW,
+    RATE,
+)
 
 
 @kernel
@@ -38,7 +48,7 @@ def drop_zeros(tree: Tree) -> bool:
     """Remove terms of weight 0 and powers of exponent 0; say whether there were any."""
     before = end(tree, 0)
     for node in range(before - 1, 0, -1):
-        if TERM <= tree[node]["kind"] <= POW and tree[node]["value"] == 0.0:
+        if HAS_VALUE[tree[node]["kind"]] and tree[node]["value"] == 0.0:
             remove(tree, node)
     return end(tree, 0) < before
 
@@ -46,7 +56,7 @@ def drop_zeros(tree: Tree) -> bool:
 @kernel
 def _rewrite(tree: Tree, node: int, inputs: Inputs) -> bool:
     kind = tree[node]["kind"]
-    if kind <= TERM:
+    if not IS_FACTOR[kind]:
         return _merge_twins(tree, node)
     if kind == INPUT:
         return False
@@ -56,15 +66,15 @@ def _rewrite(tree: Tree, node: int, inputs: Inputs) -> bool:
         return True
     if kind == POW:
         return _spread_power(tree, node) or _open_brackets(tree, node) or _turn(tree, node, inputs)
-    if kind <= EXP10:
+    if IS_EXPONENTIAL[kind]:
         return _split_exponential(tree, node)
-    return ABS <= kind <= TANH and _turn(tree, node, inputs)
+    return IS_SYMMETRIC[kind] and _turn(tree, node, inputs)
 
 
 @kernel
 def _is_constant(tree: Tree, operator: int) -> bool:
     node = operator + 1
-    while node < end(tree, operator) and tree[node]["kind"] <= TERM:
+    while node < end(tree, operator) and not IS_FACTOR[tree[node]["kind"]]:
         node += 1
     return node == end(tree, operator)
 
@@ -95,7 +105,7 @@ def _merge_twins(tree: Tree, parent: int) -> bool:
         if before_input and (tree[a]["kind"] != INPUT or tree[a]["input"] > tree[b]["input"]):
             _swap_with_leaf(tree, a)
             return True
-        while b < end(tree, parent) and tree[a]["kind"] <= POW:
+        while b < end(tree, parent) and HAS_VALUE[tree[a]["kind"]]:
             if _same_node(tree, a, b) and _same_children(tree, a, b):
                 tree[a]["value"] += tree[b]["value"]
                 tree[a]["free"] |= tree[b]["free"]
@@ -132,12 +142,12 @@ def _spread_power(tree: Tree, power: int) -> bool:
             signed = tree[factor]["low"] <= 0.0 and is_whole(tree[factor]["value"])
         else:
             signed = kind == POW and tree[factor + 1]["low"] < 0.0
-        if kind > EXP10 or (signed and not is_whole(exponent)):
+        if not (HAS_EXPONENT[kind] or IS_EXPONENTIAL[kind]) or (signed and not is_whole(exponent)):
             return False
         factor = end(tree, factor)
     factor = term + 1
     while factor < end(tree, term):
-        if tree[factor]["kind"] <= POW:
+        if HAS_EXPONENT[tree[factor]["kind"]]:
             tree[factor]["value"] *= exponent
             tree[factor]["free"] |= tree[power]["free"]
         else:
@@ -175,7 +185,7 @@ def _turn(tree: Tree, operator: int, inputs: Inputs) -> bool:
     if unit < 0 or tree[unit]["length"] == 1:
         scale_sum(tree, operator + 1, -1.0)
         return False
-    odd = record["value"] % 2 == 1 if record["kind"] == POW else record["kind"] in (SIN, TAN, TANH)
+    odd = record["value"] % 2 == 1 if record["kind"] == POW else IS_ODD[record["kind"]]
     tree[parent_of(tree, operator)]["value"] *= -1.0 if odd else 1.0
     return True
 
@@ -183,7 +193,7 @@ def _turn(tree: Tree, operator: int, inputs: Inputs) -> bool:
 @kernel
 def _split_exponential(tree: Tree, node: int) -> bool:
     """exp(c + w*log(a) + b) becomes exp(c) * a**w * exp(b)."""
-    rate, term = rate_of(tree[node]["kind"]), node + 2
+    rate, term = RATE[tree[node]["kind"]], node + 2
     while term < end(tree, node):
         weight = rate * tree[term]["value"]
         if tree[term]["length"] == 1:

@@ -14,29 +14,25 @@ from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, end, is_whole
 from caffeine.operators import (
     ABS,
+    ARITY,
+    ATAN,
     COS,
-    EXP2,
-    EXP10,
     INPUT,
-    LOG10,
+    IS_EXPONENTIAL,
+    IS_FACTOR,
+    IS_LOGARITHM,
+    IS_OPERATOR,
     MAX,
     MIN,
     POW,
     RAISE,
+    RATE,
     SIN,
     SUM,
     TAN,
     TANH,
     TERM,
 )
-
-
-@kernel
-def rate_of(kind: int) -> float:
-    """The natural logarithm of the base of an exponential or a logarithm."""
-    if kind in (EXP10, LOG10):
-        return math.log(10.0)
-    return math.log(2.0) if kind == EXP2 else 1.0
 
 
 @kernel
@@ -106,28 +102,28 @@ def _apply(tree: Tree, node: int, values: np.ndarray) -> None:
     kind, out, a = tree[node]["kind"], values[node], values[node + 1]
     if kind == POW:
         raise_to(out, a, tree[node]["value"])
-    elif kind <= EXP10:
-        columns.scale(out, rate_of(kind), a)
+    elif IS_EXPONENTIAL[kind]:
+        columns.scale(out, RATE[kind], a)
         columns.exponentiate(out)
-    elif kind <= LOG10:
+    elif IS_LOGARITHM[kind]:
         columns.logarithm(out, a)
         for r in range(len(out)):
-            out[r] /= rate_of(kind)
+            out[r] /= RATE[kind]
     elif kind == ABS:
         for r in range(len(out)):
             out[r] = abs(a[r])
-    elif kind <= TAN:
-        for r in range(len(out)):
-            out[r] = math.sin(a[r]) if kind == SIN else _cos_or_tan(kind, a[r])
     elif kind == TANH:
         columns.scale(out, 2.0, a)
         columns.exponentiate(out)
         for r in range(len(out)):
             out[r] = 1.0 - 2.0 / (out[r] + 1.0)
+    elif ARITY[kind] == 1:
+        for r in range(len(out)):
+            out[r] = _trigonometric(kind, a[r])
     else:
         second = end(tree, node + 1)
         b = values[second]
-        if kind <= MIN:
+        if kind in (MAX, MIN):
             for r in range(len(out)):
                 out[r] = a[r] if (a[r] > b[r]) == (kind == MAX) else b[r]
         elif kind == RAISE:
@@ -141,8 +137,20 @@ def _apply(tree: Tree, node: int, values: np.ndarray) -> None:
 
 
 @kernel
-def _cos_or_tan(kind: int, x: float) -> float:
-    return math.cos(x) if kind == COS else math.tan(x)
+def _trigonometric(kind: int, x: float) -> float:
+    if kind in (SIN, COS):
+        return math.sin(x) if kind == SIN else math.cos(x)
+    return math.tan(x) if kind == TAN else math.atan(x)
+
+
+@kernel
+def _slope(kind: int, x: float, value: float) -> float:
+    """Of abs, tanh or a trigonometric function, whose value at x is `value`."""
+    if kind in (SIN, COS):
+        return math.cos(x) if kind == SIN else -math.sin(x)
+    if kind in (TAN, TANH):
+        return 1.0 + value * value if kind == TAN else 1.0 - value * value
+    return 1.0 / (1.0 + x * x) if kind == ATAN else math.copysign(1.0, x)
 
 
 @kernel
@@ -150,12 +158,12 @@ def differentiate(tree: Tree, inputs: Inputs, values: np.ndarray, slopes: np.nda
     """Given slopes[0], fill in the slope of the root with respect to each node's column."""
     for node in range(end(tree, 0)):
         kind, child = tree[node]["kind"], node + 1
-        if kind >= POW:
+        if IS_OPERATOR[kind]:
             _pass_down(tree, node, values, slopes)
-        while kind <= TERM and child < end(tree, node):
+        while not IS_FACTOR[kind] and child < end(tree, node):
             if kind == SUM and tree[child]["length"] > 1:
                 columns.scale(slopes[child], tree[child]["value"], slopes[node])
-            elif tree[child]["kind"] >= POW:
+            elif IS_OPERATOR[tree[child]["kind"]]:
                 multiply_factors(tree, node, child, inputs, values, slopes[child])
                 columns.multiply_by(slopes[child], slopes[node])
             child = end(tree, child)
@@ -172,21 +180,14 @@ def _pass_down(tree: Tree, node: int, values: np.ndarray, slopes: np.ndarray) ->
         for r in range(len(out)):
             ratio = exponent * value[r] / a[r]
             out[r] = ratio if a[r] != 0.0 else at_zero
-    elif kind <= EXP10:
-        columns.scale(out, rate_of(kind), value)
-    elif kind <= LOG10:
-        columns.fill(out, 1.0 / rate_of(kind))
+    elif IS_EXPONENTIAL[kind]:
+        columns.scale(out, RATE[kind], value)
+    elif IS_LOGARITHM[kind]:
+        columns.fill(out, 1.0 / RATE[kind])
         columns.multiply_by_power(out, a, -1)
-    elif kind <= COS:
+    elif ARITY[kind] == 1:
         for r in range(len(out)):
-            if kind == ABS:
-                out[r] = math.copysign(1.0, a[r])
-            else:
-                out[r] = math.cos(a[r]) if kind == SIN else -math.sin(a[r])
-    elif kind <= TANH:
-        sign = 1.0 if kind == TAN else -1.0
-        for r in range(len(out)):
-            out[r] = 1.0 + sign * value[r] * value[r]
+            out[r] = _slope(kind, a[r], value[r])
     elif kind == RAISE:
         second = end(tree, node + 1)
         columns.multiply(out, 1.0, value, values[second])
@@ -195,7 +196,7 @@ def _pass_down(tree: Tree, node: int, values: np.ndarray, slopes: np.ndarray) ->
         columns.multiply_by(slopes[second], value)
         columns.multiply_by(slopes[second], slope)
     else:
-        # max, min and lte pass the slope to whichever argument they took.
+        # A selection passes the slope to whichever argument it took.
         argument = node + 1
         while argument < end(tree, node):
             taken, share = values[argument], slopes[argument]

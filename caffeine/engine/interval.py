@@ -3,19 +3,20 @@
 import math
 
 from caffeine.engine.data import Inputs
-from caffeine.engine.evaluate import rate_of
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, end, is_whole
 from caffeine.operators import (
     ABS,
+    ATAN,
     COS,
-    EXP10,
     INPUT,
-    LOG10,
+    IS_EXPONENTIAL,
+    IS_LOGARITHM,
     MAX,
     MIN,
     POW,
     RAISE,
+    RATE,
     SIN,
     SUM,
     TAN,
@@ -108,15 +109,15 @@ def _operator(tree: Tree, node: int) -> Interval:
     kind, low, high = tree[node]["kind"], tree[node + 1]["low"], tree[node + 1]["high"]
     if kind == POW:
         return _power(low, high, tree[node]["value"])
-    if kind <= EXP10:
-        return math.exp(rate_of(kind) * low), math.exp(rate_of(kind) * high)
-    if kind <= LOG10:
+    if IS_EXPONENTIAL[kind]:
+        return math.exp(RATE[kind] * low), math.exp(RATE[kind] * high)
+    if IS_LOGARITHM[kind]:
         if low <= 0.0:
             return UNDEFINED
-        return math.log(low) / rate_of(kind), math.log(high) / rate_of(kind)
+        return math.log(low) / RATE[kind], math.log(high) / RATE[kind]
     if kind == ABS:
         return max(low, -high, 0.0), max(high, -low)
-    if kind <= COS:
+    if kind in (SIN, COS):
         shift = 0.0 if kind == SIN else 0.5 * math.pi
         return _sine(low + shift, high + shift)
     if kind == TAN:
@@ -124,6 +125,8 @@ def _operator(tree: Tree, node: int) -> Interval:
         return UNDEFINED if pole else (math.tan(low), math.tan(high))
     if kind == TANH:
         return math.tanh(low), math.tanh(high)
+    if kind == ATAN:
+        return math.atan(low), math.atan(high)
     second = end(tree, node + 1)
     other_low, other_high = tree[second]["low"], tree[second]["high"]
     if kind == MAX:

@@ -7,7 +7,7 @@ import numpy as np
 from caffeine.engine.kernel import kernel
 from caffeine.engine.measure import depth_at
 from caffeine.engine.tree import Tree, count_children, end, offset_of
-from caffeine.operators import INPUT, POW, SUM
+from caffeine.operators import HAS_EXPONENT, INPUT, IS_OPERATOR, SUM
 
 UNLIMITED = 1 << 20
 # A whole power is worked out by repeated multiplication.
@@ -45,9 +45,13 @@ def is_allowed(tree: Tree, limits: Limits) -> bool:
         kind, value = tree[node]["kind"], tree[node]["value"]
         if kind == SUM and count_terms(tree, node) > limits.terms:
             return False
-        if kind >= POW and limits.nesting < UNLIMITED and depth_at(tree, node) > limits.nesting:
+        if (
+            IS_OPERATOR[kind]
+            and limits.nesting < UNLIMITED
+            and depth_at(tree, node) > limits.nesting
+        ):
             return False
-        if INPUT <= kind <= POW:
+        if HAS_EXPONENT[kind]:
             choices = limits.exponents if kind == INPUT else limits.powers
             if abs(value) > MAX_POWER or not (len(choices) == 0 or holds(choices, value)):
                 return False

@@ -5,15 +5,14 @@ import numpy as np
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, count_children, end, is_whole, offset_of, parent_of
 from caffeine.operators import (
-    ABS,
     EXP2,
     EXP10,
     INPUT,
-    LOG,
+    IS_HOMOGENEOUS,
+    IS_LOGARITHM,
+    IS_OPERATOR,
     LOG10,
     LTE,
-    MAX,
-    MIN,
     POW,
     SUM,
     TERM,
@@ -33,9 +32,9 @@ def is_alone(tree: Tree, factor: int) -> bool:
 def is_homogeneous(tree: Tree, operator: int) -> bool:
     """Whether scaling the operator's arguments can be undone by a weight outside it."""
     kind = tree[operator]["kind"]
-    if LOG <= kind <= LOG10:
+    if IS_LOGARITHM[kind]:
         return is_alone(tree, operator) and offset_of(tree, parent_of(tree, operator - 1)) >= 0
-    return kind in (POW, ABS, MAX, MIN)
+    return bool(IS_HOMOGENEOUS[kind])
 
 
 @kernel
@@ -72,7 +71,7 @@ def mark_units(tree: Tree, scale: np.ndarray) -> None:
     for node in range(end(tree, 0)):
         tree[node]["unit"] = False
     for node in range(end(tree, 0)):
-        if tree[node]["kind"] >= POW and is_homogeneous(tree, node):
+        if IS_OPERATOR[tree[node]["kind"]] and is_homogeneous(tree, node):
             term = best_unit(tree, node, scale)
             if term >= 0:
                 tree[term]["unit"] = True
@@ -99,7 +98,7 @@ def count_nodes(tree: Tree, scale: np.ndarray) -> int:
         elif kind == LOG10:
             size += 2 + (is_alone(tree, node) and tree[node - 1]["unit"])
         else:
-            size += 5 if kind == LTE else 1 + (EXP2 <= kind <= EXP10)
+            size += 5 if kind == LTE else 1 + (kind in (EXP2, EXP10))
     return size
 
 
@@ -122,7 +121,7 @@ def complexity_of(tree: Tree) -> float:
                 total += (node > basis) + _has_input(tree, node)
             elif kind == INPUT:
                 total += EXPONENT_COST * abs(tree[node]["value"])
-            elif kind >= POW:
+            elif IS_OPERATOR[kind]:
                 total += 1.0
         basis = end(tree, basis)
     return total
@@ -141,5 +140,5 @@ def depth_at(tree: Tree, node: int) -> int:
     """How many operators enclose the node, itself included."""
     depth = 0
     for k in range(node + 1):
-        depth += tree[k]["kind"] >= POW and end(tree, k) > node
+        depth += IS_OPERATOR[tree[k]["kind"]] and end(tree, k) > node
     return depth

@@ -10,12 +10,11 @@ import numpy as np
 
 from caffeine.engine.canonical import canonicalise, drop_zeros
 from caffeine.engine.data import EXACT, Data
-from caffeine.engine.evaluate import rate_of
 from caffeine.engine.kernel import kernel
 from caffeine.engine.measure import best_unit, is_homogeneous, printed_sign
 from caffeine.engine.solve import Workspace, factorise_tree, fit, project
 from caffeine.engine.tree import Tree, add_offset, copy_subtree, end, parent_of, scale_sum
-from caffeine.operators import INPUT, LOG, LOG10, POW, TERM
+from caffeine.operators import INPUT, IS_LOGARITHM, IS_OPERATOR, POW, RATE, TERM
 
 EXPONENTS, INNER_WEIGHTS, OUTER_WEIGHTS = range(3)
 MAX_DIGITS = 14
@@ -66,7 +65,7 @@ def _find_ratios(tree: Tree, ratios: np.ndarray, data: Data) -> None:
             while factor < end(tree, node):
                 ratios[node] *= ratios[factor]
                 factor = end(tree, factor)
-        elif record["kind"] >= POW:
+        elif IS_OPERATOR[record["kind"]]:
             ratios[node] = _operator_ratio(tree, node, ratios, scale)
     _convert_terms(tree, 0, ratios, data.unit)
 
@@ -78,9 +77,9 @@ def _operator_ratio(tree: Tree, operator: int, ratios: np.ndarray, scale: np.nda
         unit = max(best_unit(tree, operator, scale), operator + 2)
         tree[unit]["free"] = False
         ratio = ratios[unit] / abs(tree[unit]["value"])
-    if LOG <= kind <= LOG10 and ratio != 1.0:
+    if IS_LOGARITHM[kind] and ratio != 1.0:
         scale_sum(tree, operator + 1, ratio)
-        shift = tree[operator - 1]["value"] * math.log(ratio) / rate_of(kind)
+        shift = tree[operator - 1]["value"] * math.log(ratio) / RATE[kind]
         add_offset(tree, parent_of(tree, operator - 1), -shift)
         ratio = 1.0
     argument = operator + 1

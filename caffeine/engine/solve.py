@@ -16,7 +16,7 @@ from caffeine.engine.interval import enclose
 from caffeine.engine.kernel import aligned, kernel
 from caffeine.engine.measure import is_homogeneous
 from caffeine.engine.tree import Tree, copy_subtree, end, new_trees, parent_of
-from caffeine.operators import INPUT, POW, TERM
+from caffeine.operators import HAS_EXPONENT, INPUT, IS_OPERATOR, TERM
 
 # A column with less than this share of its square outside the earlier ones adds nothing.
 DEPENDENT = 1e-11
@@ -113,10 +113,10 @@ def _list_parameters(tree: Tree, nodes: np.ndarray) -> tuple[int, int]:
     """Fill `nodes`; return how many are outer weights, and how many there are in all."""
     count = outer = _list_outer(tree, nodes)
     for node in range(end(tree, 0)):
-        if tree[node]["kind"] >= POW:
+        if IS_OPERATOR[tree[node]["kind"]]:
             count = _list_inner(tree, node, nodes, count)
     for node in range(end(tree, 0)):
-        if tree[node]["free"] and INPUT <= tree[node]["kind"] <= POW:
+        if tree[node]["free"] and HAS_EXPONENT[tree[node]["kind"]]:
             nodes[count] = node
             count += 1
     return outer, count

@@ -25,7 +25,7 @@ from caffeine.engine.tree import (
 from caffeine.guided.pieces import best_operator, clear, extend, multiply_at_random
 from caffeine.guided.rules import Rules
 from caffeine.guided.scratch import Random, Scratch, below, draw, draw_node
-from caffeine.operators import EXP, INPUT, LOG, POW, SUM, TERM
+from caffeine.operators import EXP, INPUT, LOG, ONLY, POW, SUM, TERM
 
 # Where a piece can go: into a sum, onto a term, onto a whole sum, or beside an input.
 ADD, MULTIPLY, MULTIPLY_ALL, SHIFT = range(4)
@@ -78,7 +78,7 @@ def _choose_place(scratch: Scratch, way: int, inputs: Inputs, space: Workspace, 
     """Draw a node, and set the modulator to the model's response to a graft there."""
     tree, modulator = scratch.parent, scratch.modulator
     kind = TERM if way == MULTIPLY else INPUT if way == SHIFT else SUM
-    place = draw_node(tree, kind, kind, rng)
+    place = draw_node(tree, ONLY[kind], rng)
     if place < 0 or (way == MULTIPLY_ALL and count_children(tree, place) < 2):
         return -1
     if way == ADD:
@@ -116,7 +116,7 @@ def _seed(
         multiply_at_random(piece, 1, scratch, inputs, rules, rng)
     elif seed == A_TERM:
         source = scratch.parent if rng.random() < 0.5 else donor
-        term = draw_node(source, TERM, TERM, rng)
+        term = draw_node(source, ONLY[TERM], rng)
         factor, keep = term + 1, 1.0 if rng.random() < 0.5 else 0.6
         while term >= 0 and factor < end(source, term):
             if rng.random() < keep:

@@ -31,17 +31,16 @@ from caffeine.guided.screen import (
     takes,
 )
 from caffeine.operators import (
-    EXP10,
     INPUT,
+    IS_EXPONENTIAL,
+    IS_LOGARITHM,
+    IS_PERIODIC,
+    IS_SELECTION,
     LOG,
-    LOG10,
     LTE,
-    MAX,
     POW,
     RAISE,
-    SIN,
     SUM,
-    TAN,
     TERM,
 )
 
@@ -158,10 +157,10 @@ def apply_operator(scratch: Scratch, inputs: Inputs, rules: Rules, rng: Random) 
     if not spread > 1e-12 * abs(pivot):
         return False
     steepness = math.copysign(math.exp(rng.random() * 2.5 - 1.5), rng.random() - 0.5) / spread
-    positive = LOG <= kind <= LOG10 or kind == RAISE or (kind == POW and power < 1.0)
+    positive = IS_LOGARITHM[kind] or kind == RAISE or (kind == POW and power < 1.0)
     clear(piece)
     operator = append(piece, 1, kind, power, False)
-    if kind >= MAX and kind != RAISE:
+    if IS_SELECTION[kind]:
         append_copy(piece, operator, argument, 0)
         _add_match(
             piece, append(piece, operator, SUM, 0.0, False), pivot, row, scratch, inputs, rng
@@ -170,9 +169,9 @@ def apply_operator(scratch: Scratch, inputs: Inputs, rules: Rules, rng: Random) 
             append_copy(piece, operator, argument, 0)
             add_offset(piece, append(piece, operator, SUM, 0.0, False), pivot + 1.0 / steepness)
         return column_of(piece, scratch, inputs)
-    if SIN <= kind <= TAN and rng.random() < 0.7:
+    if IS_PERIODIC[kind] and rng.random() < 0.7:
         _use_natural_units(argument, inputs, rng)
-    elif POW < kind <= EXP10:
+    elif IS_EXPONENTIAL[kind]:
         scale_sum(argument, 0, steepness)
     elif positive:
         _lift(argument, rng)

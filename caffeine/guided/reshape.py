@@ -23,7 +23,7 @@ from caffeine.guided.pieces import apply_operator, clear, multiply_at_random, mu
 from caffeine.guided.rules import Rules
 from caffeine.guided.scratch import Random, Scratch, below, draw_node
 from caffeine.guided.screen import LOGARITHM, draw_exponent, draw_input
-from caffeine.operators import COS, INPUT, KINDS, LOG, MAX, POW, SIN, SUM, TERM
+from caffeine.operators import ARITY, COS, INPUT, IS_FACTOR, IS_PART, LOG, POW, SIN, SUM, TERM
 
 
 @kernel
@@ -108,7 +108,7 @@ def _match(tree: Tree, term: int, old: np.ndarray, scratch: Scratch, inputs: Inp
 def drop(scratch: Scratch, inputs: Inputs, space: Workspace, rng: Random) -> bool:
     """Remove any term or factor, or take the operator off a sum."""
     tree = scratch.child
-    node = draw_node(tree, TERM, KINDS, rng)
+    node = draw_node(tree, IS_PART, rng)
     if node < 0:
         return False
     if tree[node]["kind"] == TERM:
@@ -130,7 +130,7 @@ def drop(scratch: Scratch, inputs: Inputs, space: Workspace, rng: Random) -> boo
 def alter(scratch: Scratch, inputs: Inputs, rules: Rules, space: Workspace, rng: Random) -> bool:
     """Change one factor: its input or operator; or fix, free or redraw its exponent."""
     tree, luck = scratch.child, rng.random()
-    node = draw_node(tree, INPUT, KINDS, rng)
+    node = draw_node(tree, IS_FACTOR, rng)
     if node < 0:
         return False
     record, term = tree[node], parent_of(tree, node)
@@ -140,15 +140,14 @@ def alter(scratch: Scratch, inputs: Inputs, rules: Rules, space: Workspace, rng:
     elif luck < 0.3 and is_input:
         record["input"] = draw_input(scratch, inputs, rng)
         record["free"] &= inputs.low[record["input"]] >= 0.0
-    elif not is_input and (luck < 0.4 or record["kind"] > POW):
+    elif not is_input and (luck < 0.4 or record["kind"] != POW):
         kind = rules.menu[below(rng, len(rules.menu))]
-        if kind >= MAX or record["kind"] >= MAX:
+        if ARITY[kind] > 1 or ARITY[record["kind"]] > 1:
             return False
         power = rules.powers[below(rng, len(rules.powers))] if kind == POW else 0.0
         record["kind"], record["value"], record["free"] = kind, power, False
-        if (
-            SIN <= kind <= COS and offset_of(tree, node + 1) >= 0
-        ):  # A phase may have stood for this.
+        # A phase may have stood for this.
+        if kind in (SIN, COS) and offset_of(tree, node + 1) >= 0:
             remove(tree, offset_of(tree, node + 1))
     elif record["free"]:
         record["value"], record["free"] = np.rint(2.0 * record["value"]) / 2.0, False
@@ -182,7 +181,7 @@ def _into_logarithm(tree: Tree, node: int, rules: Rules) -> bool:
 def bend(scratch: Scratch, inputs: Inputs, rules: Rules, space: Workspace, rng: Random) -> bool:
     """Put an operator round one factor, or round some of a sum's terms."""
     tree, argument = scratch.child, scratch.argument
-    node = draw_node(tree, INPUT, KINDS, rng)
+    node = draw_node(tree, IS_FACTOR, rng)
     if node < 0:
         return False
     term = parent_of(tree, node)

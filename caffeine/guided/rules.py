@@ -9,7 +9,7 @@ from caffeine.engine.limits import Limits, is_allowed
 from caffeine.engine.search import Settings
 from caffeine.engine.tree import Tree, end
 from caffeine.expression import Call, Sum, factors_in
-from caffeine.operators import FIXED_POWERS, KINDS, OPERATORS, POW
+from caffeine.operators import FIXED_POWERS, IS_OPERATOR, KINDS, OPERATORS, POW
 
 DEFAULT_OPERATORS = ("power", "log", "exp", "max", "min")
 # Where exponents are tuned, they start from these.
@@ -60,6 +60,6 @@ def rules_of(settings: Settings) -> Rules:
 @kernel
 def permits(rules: Rules, tree: Tree) -> bool:
     for node in range(end(tree, 0)):
-        if tree[node]["kind"] >= POW and not rules.allowed[tree[node]["kind"]]:
+        if IS_OPERATOR[tree[node]["kind"]] and not rules.allowed[tree[node]["kind"]]:
             return False
     return is_allowed(tree, rules.limits)

@@ -51,11 +51,11 @@ def below(rng: Random, count: int) -> int:
 
 
 @kernel
-def draw_node(tree: Tree, first: int, last: int, rng: Random) -> int:
-    """A node whose kind is from `first` to `last`, or -1."""
+def draw_node(tree: Tree, kinds: np.ndarray, rng: Random) -> int:
+    """A node whose kind holds in the table `kinds`, or -1."""
     chosen, seen = -1, 0
     for node in range(end(tree, 0)):
-        if first <= tree[node]["kind"] <= last:
+        if kinds[tree[node]["kind"]]:
             seen += 1
             if rng.random() * seen < 1.0:
                 chosen = node

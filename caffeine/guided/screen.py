@@ -14,7 +14,7 @@ from caffeine.engine.solve import Workspace
 from caffeine.engine.tree import is_whole
 from caffeine.guided.rules import Rules
 from caffeine.guided.scratch import CANDIDATES, Random, Scratch, below, draw_node
-from caffeine.operators import INPUT
+from caffeine.operators import INPUT, ONLY
 
 # As a candidate's exponent, this stands for the input's logarithm.
 LOGARITHM = 0.0
@@ -46,7 +46,7 @@ def takes(inputs: Inputs, index: int, exponent: float) -> bool:
 @kernel
 def draw_input(scratch: Scratch, inputs: Inputs, rng: Random) -> int:
     """Any input; half the time, one that the model already uses."""
-    node = draw_node(scratch.parent, INPUT, INPUT, rng) if rng.random() < 0.5 else -1
+    node = draw_node(scratch.parent, ONLY[INPUT], rng) if rng.random() < 0.5 else -1
     return below(rng, len(inputs.low)) if node < 0 else int(scratch.parent[node]["input"])
 
 

@@ -17,7 +17,7 @@ from caffeine.engine.tree import (
     scale_sum,
     set_node,
 )
-from caffeine.operators import EXP2, EXP10, INPUT, LTE, MAX, POW, RAISE, SUM, TERM
+from caffeine.operators import ARITY, EXP2, EXP10, INPUT, KINDS, POW, RAISE, SUM, TERM
 from caffeine.papers.genes import CAPACITY, weight_of
 from caffeine.papers.symbols import (
     ADD,
@@ -125,7 +125,7 @@ def _load(out: Tree, derivation: Tree, node: int, decades: float) -> None:
 @kernel
 def _combine(operands: np.ndarray, action: int, value: float) -> bool:
     """Leave the result in the first operand. False if they are too many, too few or too long."""
-    if len(operands) != (1 if action < MAX or action == NEGATE else 4 if action == LTE else 2):
+    if len(operands) != (ARITY[action] if action < KINDS else 1 if action == NEGATE else 2):
         return False
     a, b = operands[0], operands[len(operands) - 1]
     if action in (NEGATE, SUBTRACT):
