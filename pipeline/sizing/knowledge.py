@@ -7,11 +7,11 @@ import numpy as np
 
 from caffeine.model import Model
 from pipeline.modelling.prediction import evaluate
-from pipeline.sizing.goals import Spec, positive
 from pipeline.sizing.space import Space
 from pipeline.sizing.surrogate import Surrogate, Trend, corrected, fitted_kernel, keeps_sign
 from pipeline.sizing.trials import Trial
 from pipeline.sizing.validity import margin_surrogate
+from pipeline.verification.specs import Spec, positive
 
 WORKS = "it works"  # 1 where a design simulates, -1 where it fails with no margin to say why
 # What a row says of an equation's worth: little if it was fitted there, most if it was sought out.

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from pipeline.sizing.goals import Spec, fixed_values
 from pipeline.sizing.knowledge import Knowledge
 from pipeline.sizing.yardstick import Yardstick
+from pipeline.verification.specs import Spec, fixed_values
 
 LEAST_ROOM = 3e-4  # left to every spec, against rounding and the simulator's tolerances
 _STEP = 1e-4

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.sizing.goals import Spec, fixed_values
 from pipeline.sizing.knowledge import Knowledge
 from pipeline.sizing.planner import Plan, Planner
 from pipeline.sizing.trials import Trial
 from pipeline.sizing.yardstick import Yardstick
+from pipeline.verification.specs import Spec, fixed_values
 
 SETTLED = 1e-3  # a gain in cost that is not worth a simulation
 WORTH_A_GAMBLE = 0.05  # a gain that is worth one even if only the doubts promise it

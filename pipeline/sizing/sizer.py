@@ -13,7 +13,7 @@ from pipeline.simulation.generation import check_timeout
 from pipeline.simulation.journal import JOURNAL_FILE, in_order, read_journal
 from pipeline.simulation.simulator import Simulator
 from pipeline.size import DEFAULT_SIMULATIONS
-from pipeline.sizing.goals import Goals, read_goals, value_of
+from pipeline.sizing.goals import Goals, read_goals
 from pipeline.sizing.knowledge import Knowledge, as_trend
 from pipeline.sizing.result import Sized, SpecResult, prepare_output
 from pipeline.sizing.search import Search
@@ -25,6 +25,7 @@ from pipeline.store.files import MODELS_FILE
 from pipeline.store.models import SavedModels, read_models
 from pipeline.study.load import load_generated_study
 from pipeline.text.wording import listing, quantity
+from pipeline.verification.specs import value_of
 
 MAX_SIMULATIONS = 1000
 MOST_ROWS = 500  # of the dataset, for the corrections

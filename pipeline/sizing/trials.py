@@ -10,9 +10,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pipeline.errors import UserError
-from pipeline.sizing.goals import Spec, inequalities, value_of
 from pipeline.study.study import Check, Result, Study
 from pipeline.text.formula import Formula
+from pipeline.verification.specs import Spec, inequalities, value_of
 
 
 class Trial(NamedTuple):

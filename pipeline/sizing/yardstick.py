@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.sizing.goals import Goals, Spec, positive
+from pipeline.sizing.goals import Goals
 from pipeline.sizing.trials import Trial
 from pipeline.text.formula import Formula
+from pipeline.verification.specs import Spec, positive
 
 _UNDEFINED = 1e3
 _ZERO = Formula("0", [])

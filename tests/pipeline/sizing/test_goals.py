@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.errors import UserError
-from pipeline.sizing.goals import MAX_SPECS, read_goals
+from pipeline.sizing.goals import read_goals
 from pipeline.sizing.space import Space
+from pipeline.verification.specs import MAX_SPECS
 from sampling import Range
 
 KNOWN = ["gain", "fu", "voffset", "v(out)", "w1M"]

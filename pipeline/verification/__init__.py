@@ -1,0 +1,1 @@
+"""Sign-off: specs, and how a design meets them over corners and random draws."""
