@@ -7,12 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 from caffeine.front import Front
 from caffeine.model import ExtrapolationWarning, Model, relative_error
+from caffeine.scale import Scale
 from caffeine.tube import Tube
 
 if TYPE_CHECKING:
     from caffeine.regressor import CaffeineRegressor
 
-__all__ = ["CaffeineRegressor", "ExtrapolationWarning", "Front", "Model", "Tube", "relative_error"]
+__all__ = [
+    "CaffeineRegressor",
+    "ExtrapolationWarning",
+    "Front",
+    "Model",
+    "Scale",
+    "Tube",
+    "relative_error",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """The epsilon-tube loss: its parameters, and the schedule by which the tube narrows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 
@@ -36,6 +37,17 @@ class Tube:
         rate = self.reduction / 100
         left = (1 - rate) ** adaptations if self.model == "interest" else 1 - rate * adaptations
         return max(self.start * left, self.stop)
+
+    @property
+    def kept_share(self) -> float:
+        """The share of the rows that a trimmed fit keeps."""
+        return min(max(self.adaptation / 100, 0.5), 0.8)
+
+    def narrowed(self, adaptations: int, share_inside: Callable[[float], float]) -> int:
+        """The count after every adaptation that is due. `share_inside` takes a radius."""
+        while self.adapts(adaptations, share_inside(self.radius(adaptations))):
+            adaptations += 1
+        return adaptations
 
     def adapts(self, adaptations: int, share_inside: float) -> bool:
         """Whether the tube narrows, with that share of the rows inside it."""
