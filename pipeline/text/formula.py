@@ -18,7 +18,7 @@ import numpy as np
 import simpleeval
 
 from pipeline.errors import UserError
-from pipeline.text.numbers import NUMBER, SCALES, parse_number
+from pipeline.text.numbers import NUMBER, SCALES, parse_number, refuse_ambiguous
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
@@ -58,6 +58,7 @@ _SYNTAX = (
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.And, ast.Or, ast.Compare, ast.IfExp),
     *(ast.Call, ast.Name, ast.Load, ast.Constant),
 )
+_GREATER = {ast.Gt: 1, ast.GtE: 1, ast.Lt: -1, ast.LtE: -1}
 _KEYWORDS = ("and", "or", "not", "if", "else")
 
 
@@ -72,6 +73,7 @@ class Formula:
         self.names: list[str] = []
         if len(text) > MAX_LENGTH:
             raise UserError(f"a formula may have at most {MAX_LENGTH:,} characters")
+        refuse_ambiguous(text)
         python = self._as_python({name.lower() for name in known})
         try:
             self._tree = ast.parse(python.replace("#", "?"), mode="eval").body  # no comments
@@ -90,10 +92,29 @@ class Formula:
 
     def over(self, values: Mapping[str, Any]) -> Any:
         """The same for arrays of values, if the formula has no `and`, `or`, `not` or `if`."""
+        return self._value(self._tree, values)
+
+    def margins(self, values: Mapping[str, float]) -> list[float]:
+        """By how much each part of a condition such as `a > 1 and 2 < b < 3` holds."""
+        return self._margins(self._tree, values)
+
+    def _margins(self, node: ast.expr, values: Mapping[str, float]) -> list[float]:
+        if isinstance(node, ast.BoolOp):
+            parts = [self._margins(part, values) for part in node.values]
+            if isinstance(node.op, ast.Or):
+                return [max(map(min, parts))]
+            return [margin for part in parts for margin in part]
+        if isinstance(node, ast.Compare) and all(type(op) in _GREATER for op in node.ops):
+            sides = [self._value(side, values) for side in (node.left, *node.comparators)]
+            pairs = zip(node.ops, sides, sides[1:], strict=False)
+            return [float(_GREATER[type(op)] * (left - right)) for op, left, right in pairs]
+        return [1.0 if self._value(node, values) else -1.0]
+
+    def _value(self, node: ast.expr, values: Mapping[str, Any]) -> Any:
         evaluator = _LOCAL.evaluator
         evaluator.names = {f"_{i}": values[name] for i, name in enumerate(self.names)}
         with np.errstate(all="ignore"):
-            return evaluator.eval(self.text, previously_parsed=self._tree)
+            return evaluator.eval(self.text, previously_parsed=node)
 
     def _as_python(self, known: set[str]) -> str:
         text = " ".join(self.text.lower().replace("\N{MINUS SIGN}", "-").split())

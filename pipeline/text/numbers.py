@@ -26,6 +26,7 @@ NUMBER = re.compile(
     rf"(?P<scale>{'|'.join(SCALES)})?(?P<unit>[a-zΩ]*)",
     re.IGNORECASE,
 )
+_MILLI_OR_MEGA = re.compile(r"(?<![\w.])([\d.]+)(M(?!(?i:eg))|(?i:m(?=hz)))\w*")
 
 
 def parse_number(text: str) -> float:
@@ -37,6 +38,14 @@ def parse_number(text: str) -> float:
         if math.isfinite(value):
             return value
     raise UserError(f"{text!r} is not a number; write it as 4700, 4.7e3 or 4.7k")
+
+
+def refuse_ambiguous(text: str) -> None:
+    """For what a user types outside a deck. To SPICE `10MHz` is 0.01, which few people mean."""
+    if match := _MILLI_OR_MEGA.search(text):
+        raise UserError(
+            f"`{text}`: {match[0]} could be milli or mega; write {match[1]}meg or {match[1]}m"
+        )
 
 
 def format_number(value: float) -> str:

@@ -12,7 +12,6 @@ MAX_SPECS = 100
 _COMPARISON = re.compile(r"(<=|>=|<|>)")
 _AND = re.compile(r"\band\b", re.IGNORECASE)
 _LOGIC = re.compile(r"\b(or|not|if)\b|[=!]=", re.IGNORECASE)
-_MILLI_OR_MEGA = re.compile(r"(?<![\w.])([\d.]+)(M(?!(?i:eg))|(?i:m(?=hz)))\w*")
 _FIXED = re.compile(r"\s*(\w+)\s*==?([^=<>]+)")
 _SIGNS = str.maketrans({"≥": ">=", "≤": "<="})
 
@@ -56,7 +55,7 @@ def read_specs(
     """`inputs` are those of the `known` names that may be fixed."""
     specs: list[Spec] = []
     for requirement in require:
-        for clause in _AND.split(_unambiguous(requirement)):
+        for clause in _AND.split(requirement.translate(_SIGNS)):
             specs += _fixed(clause, inputs) or inequalities(clause.strip(), known)
         if len(specs) > MAX_SPECS:
             raise UserError(f"there may be at most {MAX_SPECS} specs")
@@ -67,7 +66,7 @@ def read_specs(
 
 def read_quantity(text: str, known: Collection[str]) -> StatisticalFormula:
     """An objective: a formula that compares nothing."""
-    if _COMPARISON.search(text := _unambiguous(text)) or _LOGIC.search(text):
+    if _COMPARISON.search(text := text.translate(_SIGNS)) or _LOGIC.search(text):
         raise UserError(f"`{text}`: an objective is a quantity; a condition goes in --require")
     return _varying(StatisticalFormula(text.strip(), known), text)
 
@@ -126,12 +125,3 @@ def _varying(formula: StatisticalFormula, text: str) -> StatisticalFormula:
     if not formula.names:
         raise UserError(f"`{text}` names no input or output")
     return formula
-
-
-def _unambiguous(text: str) -> str:
-    """To SPICE `10MHz` is 0.01, a spec that any amplifier would meet."""
-    if match := _MILLI_OR_MEGA.search(text):
-        raise UserError(
-            f"`{text}`: {match[0]} could be milli or mega; write {match[1]}meg or {match[1]}m"
-        )
-    return text.translate(_SIGNS)
