@@ -1,5 +1,6 @@
-"""The one reader of users' tables: CSV, TSV, aligned text and xlsx, as people save them.
+"""The one reader of users' tables: CSV, TSV, aligned text, xlsx and simulators' exports.
 
-`sources` turns a file into rows of text, `layout` finds the header among them, `values` reads
-each cell, and `reader` gathers the columns into a `Table`.
+`sources` turns a file into rows of text, unless one of `simulators` knows it. `layout` finds the
+header, `rows` the data below it, `values` reads each cell, `columns` gathers them, and `reader`
+makes the `Table`. `roles` says which of its columns are inputs.
 """

@@ -5,17 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.tables.values import is_number, is_unit
+from pipeline.errors import UserError
+from pipeline.tables.values import is_gap, is_number, is_unit
 from pipeline.text.cells import unescape_cell
+from pipeline.text.wording import count
 
 SAMPLE_ROWS = 200  # the header must be among this many rows
-_NO_VALUE = re.compile(r"|nan|n/?a|null|none|fail\w*|.*\berr(or)?\b.*|#.+|-+", re.IGNORECASE)
 _NOT_A_NAME = re.compile(r"[\[(].*[\])]|-*|1|units?", re.IGNORECASE)
 
 
 class Row(NamedTuple):
     line: int  # in the file, from 1
     cells: Sequence[str]
+
+
+def wrong_width(row: Row, width: int, advice: str) -> UserError:
+    cells = count(len(row.cells), "cell")
+    return UserError(f"line {row.line} has {cells}, but the header has {width}; {advice}")
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ def _names_all(row: Row, numeric: set[int]) -> bool:
     """Whether the row names each numeric column; a first column, the index, may go unnamed."""
     names = [cell.strip() for cell in row.cells]
     named = all(i == 0 or (i < len(names) and names[i]) for i in numeric)
-    return named and not all(map(_NO_VALUE.fullmatch, names))
+    return named and not all(map(is_gap, names))
 
 
 def _is_units(row: Row) -> bool:

@@ -13,7 +13,7 @@ _FAILED = ["failed", "eval err", "error"]
 def read_regular(source: Source, marks: str) -> list[np.ndarray] | None:
     """Each column as numbers, or else as text; None if the table is short or irregular."""
     lines, width, delimiter = source.lines, len(source.layout.names), source.delimiter
-    if len(lines) * width < LONG or marks == ",.":
+    if len(lines) * width < LONG or len(marks) != 1:
         return None
     if delimiter is None:
         return None if marks == "," else _read_spaced(source)
@@ -31,7 +31,7 @@ def read_regular(source: Source, marks: str) -> list[np.ndarray] | None:
         io.BytesIO(text),
         sep=delimiter,
         header=None,
-        decimal=marks or ".",
+        decimal=marks,
         na_values=_FAILED,
         low_memory=False,
     )

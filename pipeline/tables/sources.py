@@ -1,11 +1,10 @@
 """From a text file or a workbook to a layout and rows of cells."""
 
-import csv
-import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -13,12 +12,20 @@ from typing import Any
 from pipeline.errors import UserError
 from pipeline.tables.aligned import AlignedSplitter
 from pipeline.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from pipeline.tables.simulators import find_sweep
+from pipeline.tables.simulators.maestro import read_detail
+from pipeline.tables.simulators.sweep import Sweep
+from pipeline.tables.text import (
+    check_size,
+    delimited_rows,
+    is_decoration,
+    join_bracketed,
+    read_lines,
+)
+from pipeline.tables.values import is_number
 
-MAX_BYTES = 2**30  # of a text file, or of a workbook once unpacked
 MAX_COLUMNS = 10_000
-MAX_LINE = 100 * MAX_COLUMNS  # characters
 _DELIMITERS = ("\t", ";", "|", ",", None)  # None is spaces
-_DECORATION = re.compile(r"\s*(?:```.*|sep=.|[-=_+|: \t]*)")
 _NO_TABLE = (
     "found no table; it needs a row of column names, then rows of numbers, "
     f"within its first {SAMPLE_ROWS} lines"
@@ -34,23 +41,24 @@ class Source:
     delimiter: str | None = None
     notes: list[str] = field(default_factory=list)
 
+    @cached_property
+    def least_width(self) -> int:
+        """A row may end early only before columns of text that other rows show to be there."""
+        named = max((i + 1 for i, name in enumerate(self.layout.names) if name), default=0)
+        has_all = any(len(row.cells) >= named for row in self.sample)
+        return self.layout.numeric[-1] + 1 if has_all else named
 
-def open_source(path: Path, sheet: str | None) -> Source:
+
+def open_source(path: Path, sheet: str | None) -> Source | Sweep:
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise UserError("this kind of workbook cannot be read; save it as .xlsx or .csv")
-    _check_size(path.stat().st_size)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _open_workbook(path, sheet)
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError as error:
-        raise UserError("is not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx") from error
-    return _open_text(lines)
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise UserError(f"is larger than the limit of {MAX_BYTES >> 30} GB")
+    lines = read_lines(path)
+    sweep = find_sweep(lines, path)
+    if sweep:
+        _check_width(Row(0, [column.name for column in sweep.columns]))
+    return sweep or _open_text(lines)
 
 
 def _check_width(row: Row) -> Row:
@@ -61,8 +69,6 @@ def _check_width(row: Row) -> Row:
 
 def _open_text(lines: list[str]) -> Source:
     """Take the first delimiter that gives a header over two or more columns of data."""
-    if max(map(len, lines)) > MAX_LINE:
-        raise UserError(f"has a line longer than the limit of {MAX_LINE:,} characters")
     head = lines[:SAMPLE_ROWS]
     for delimiter in _DELIMITERS:
         if delimiter and sum(delimiter in line for line in head) < 2:
@@ -77,12 +83,12 @@ def _open_text(lines: list[str]) -> Source:
 
 
 def _is_split(source: Source) -> bool:
-    widths = sorted(len(row.cells) for row in source.sample)
+    widths = sorted(len(row.cells) for row in source.sample if row.cells)
     return len(source.layout.names) > 1 and widths[len(widths) // 2] > 1
 
 
 def _try_delimiter(lines: list[str], delimiter: str | None) -> Source | None:
-    rows = _delimited_rows(lines, delimiter) if delimiter else _aligned_rows(lines)
+    rows = _named_rows(lines, delimiter) if delimiter else _aligned_rows(lines)
     source = _find_table(rows)
     if source:
         source.lines, source.delimiter = lines[source.layout.last_line :], delimiter
@@ -98,33 +104,31 @@ def _find_table(rows: Iterator[Row]) -> Source | None:
     return Source(layout, sample, chain(sample, rows))
 
 
-def _delimited_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
-    kept = ("\n" if _DECORATION.fullmatch(line) else line + "\n" for line in lines)
-    reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
-    line = 0
-    try:
-        for cells in reader:
-            if reader.line_num > line + 1 and reader.line_num == len(lines):
-                raise csv.Error("a quotation mark is never closed")
-            line = reader.line_num
-            if cells:
-                yield Row(line, cells)
-    except csv.Error as error:
-        raise UserError(f"line {line + 1}: check the quotation marks ({error})") from error
+def _named_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
+    """Simulators do not quote a name such as `V(a,b)`, and so give more names than numbers."""
+    rows = delimited_rows(lines, delimiter)
+    head = list(islice(rows, SAMPLE_ROWS))
+    widths = {len(row.cells) for row in head if any(map(is_number, row.cells[:1]))}
+    for row in head:
+        joined = row.cells if len(row.cells) in widths else join_bracketed(row.cells, delimiter)
+        yield Row(row.line, joined) if len(joined) in widths else row
+    yield from rows
 
 
 def _aligned_rows(lines: list[str]) -> Iterator[Row]:
     _check_width(Row(0, max(map(str.split, lines[:SAMPLE_ROWS]), key=len)))
     split = AlignedSplitter([line.expandtabs() for line in lines[:SAMPLE_ROWS]])
     for number, line in enumerate(lines, 1):
-        if not _DECORATION.fullmatch(line):
+        if line.strip() and not is_decoration(line):
             yield Row(number, [cell.strip('"') for cell in split(line.expandtabs())])
 
 
-def _open_workbook(path: Path, wanted: str | None) -> Source:
+def _open_workbook(path: Path, wanted: str | None) -> Source | Sweep:
+    check_size(path.stat().st_size)
     sheets = _read_sheets(path, wanted)
     for name, rows in sheets.items():
-        if source := _find_table(iter(rows)):
+        lines = ["\t".join(row.cells) for row in rows] or [""]
+        if source := read_detail(lines) or _find_table(iter(rows)):
             if len(sheets) > 1:
                 source.notes.append(f"read the sheet {name!r}; --sheet chooses another")
             return source
@@ -136,7 +140,7 @@ def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[Row]]:
 
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            _check_size(sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+            check_size(sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             if wanted is not None and wanted not in book.sheetnames:
                 raise UserError(f"has no sheet {wanted!r}; it has {', '.join(book.sheetnames)}")
@@ -156,10 +160,10 @@ def _sheet_rows(sheet: Any) -> list[Row]:
     rows = [[_cell_text(value) for value in values] for values in sheet.values]
     width = max((i + 1 for cells in rows for i, cell in enumerate(cells) if cell), default=0)
     _check_width(Row(0, [""] * width))
+    last = max((number for number, cells in enumerate(rows, 1) if any(cells)), default=0)
     return [
         Row(number, cells[:width] + [""] * (width - len(cells)))
-        for number, cells in enumerate(rows, 1)
-        if any(cells)
+        for number, cells in enumerate(rows[:last], 1)
     ]
 
 

@@ -1,23 +1,41 @@
-"""A table of numbers, with its columns found by name."""
+"""A table of numbers and texts, with its columns found by name."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from pipeline.errors import UserError
 from pipeline.tables.values import UnclearCell, read_cell
 from pipeline.text.names import find_name
+from pipeline.text.numbers import format_number
 from pipeline.text.wording import listing
+
+Role = Literal["input", "output", ""]
 
 
 @dataclass
 class Column:
     name: str
-    values: np.ndarray  # NaN where a cell holds no finite number
+    values: np.ndarray = field(default_factory=lambda: np.empty(0))  # NaN: no finite number
     unit: str = ""
     fault: str = ""  # why the column cannot be used, if a cell is unclear
     unclear: int = 0  # cells that surely hold a number, but not surely which
+    role: Role = ""  # where a simulator's export says what was stepped and what measured
+    levels: tuple[str, ...] = ()  # of a column of text, in the order in which they appear
+    texts: np.ndarray | None = None  # of a column of text: each row's level, or ""
+
+    @property
+    def filled(self) -> np.ndarray:
+        """Whether each row has a value."""
+        return ~np.isnan(self.values) if self.texts is None else self.texts != ""
+
+    def codes(self, levels: Sequence[str]) -> np.ndarray:
+        """Each row's place among these levels, whatever its case; NaN if it is not among them."""
+        places = {level.casefold(): place for place, level in enumerate(levels)}
+        texts = map(format_number, self.values) if self.texts is None else self.texts
+        return np.array([places.get(text.casefold(), np.nan) for text in texts], dtype=float)
 
 
 @dataclass
@@ -28,6 +46,16 @@ class Table:
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())).values)
+
+    @property
+    def outputs(self) -> list[str]:
+        """What a simulator's export says was measured."""
+        return [name for name, column in self.columns.items() if column.role == "output"]
+
+    @property
+    def blank(self) -> np.ndarray:
+        """Whether each row is empty. Such rows are kept, so that predictions line up."""
+        return ~np.any([column.filled for column in self.columns.values()], axis=0)
 
     def names(self, wanted: Sequence[str], without_units: bool = False) -> list[str]:
         """Our spelling of each name. Case is ignored where that leaves no doubt."""

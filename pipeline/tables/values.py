@@ -3,8 +3,9 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 from decimal import Decimal
+from itertools import chain, zip_longest
 
 from pipeline.text.numbers import SCALES
 
@@ -26,6 +27,7 @@ _SCALE_AS_POINT = re.compile(r"(\d+)([kKMunpμ])(\d{1,2})")  # 4k7
 _ONE_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 has two readings
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+") for mark in ".,"}
 _STARTS_LIKE_A_NUMBER = re.compile(r"[(<>~$+\-=' ]*[.,]?\d")
+_GAP = re.compile(r"|nan|n/?a|null|none|fail\w*|.*\berr(or)?\b.*|#.+|-+", re.IGNORECASE)
 _MARKS = {"point": ".", "comma": ","}
 
 
@@ -60,12 +62,35 @@ def is_unit(text: str) -> bool:
     return _SUFFIX.fullmatch(unicodedata.normalize("NFKC", text)) is not None
 
 
-def decimal_marks(cells: Iterable[str], stated: str | None) -> str:
-    """The decimal marks that the user states, or else that these cells prove to be in use."""
+def is_gap(text: str) -> bool:
+    """Whether a cell says that there is no value."""
+    return _GAP.fullmatch(text.strip()[:LONGEST_NUMBER]) is not None
+
+
+def decimal_marks(rows: Sequence[Sequence[str]], stated: str | None, delimiter: str | None) -> str:
+    """The decimal marks that the user states, that these rows prove, or that the delimiter implies.
+
+    With none, `1.234` and `1,234` are both ambiguous.
+    """
     if stated:
         return _MARKS[stated]
-    matches = filter(None, map(_match, cells))
-    return "".join(sorted({_proven_mark(match) or "" for match in matches}))
+    matches = filter(None, map(_match, chain(*rows)))
+    if proven := "".join(sorted({_proven_mark(match) or "" for match in matches})):
+        return proven
+    mark = "," if delimiter == ";" else "."
+    columns = [
+        [match["digits"] for match in map(_match, cells) if match]
+        for cells in zip_longest(*rows, fillvalue="")
+    ]
+    if any(_other(mark) in digits for digits in chain(*columns)):
+        return ""
+    return "" if delimiter != "," and any(map(_looks_grouped, columns)) else mark
+
+
+def _looks_grouped(column: list[str]) -> bool:
+    """`2.200` beside `470`: a program writes a decimal's last zeros in every row, or in none."""
+    padded = any(_ONE_GROUP.fullmatch(digits) and digits.endswith("0") for digits in column)
+    return padded and any(digits.lstrip("+-").isdigit() for digits in column)
 
 
 def _match(text: str) -> re.Match[str] | None:
@@ -101,10 +126,10 @@ def _plain_digits(match: re.Match[str], marks: str) -> str:
     digits = match["digits"].replace(" ", "").replace("'", "")
     if "." not in digits and "," not in digits:
         return digits
-    mark = _proven_mark(match) or marks or ("." if "," not in digits else "")
+    mark = _proven_mark(match) or marks
     if len(mark) != 1:
         raise AmbiguousCell(
-            "could hold a decimal mark or a thousands separator; "
+            "is ambiguous: it could hold a decimal mark or a thousands separator; "
             "say which with --decimal point or --decimal comma"
         )
     whole, _, fraction = digits.partition(mark)

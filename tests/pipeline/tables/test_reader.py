@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.errors import UserError
-from pipeline.tables import regular, sources
+from pipeline.tables import regular
+from pipeline.tables import text as text_files
 from pipeline.tables.options import ReadOptions
 from pipeline.tables.reader import as_table, read_table
 from pipeline.text.cells import csv_text
@@ -59,7 +60,7 @@ SAME_AS_CLEAN = {
     "CR": CLEAN.replace("\n", "\r"),
     "title": "My sweep\n\n" + CLEAN,
     "padded settings above": "Sweep,,\nTemperature,27,\n,,\n" + CLEAN,
-    "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "blank lines": CLEAN.replace("\n", "\n\n"),
     "row of units": HEADER + "Ohm,F,V\n" + "".join(BODY),
     "repeated header": HEADER + BODY[0] + HEADER + BODY[1] + BODY[2],
     "comment": HEADER + BODY[0] + "# second batch, 2 rows\n" + BODY[1] + BODY[2],
@@ -78,6 +79,26 @@ SAME_AS_CLEAN = {
 @pytest.mark.parametrize("form", SAME_AS_CLEAN)
 def test_a_table_as_people_save_it_reads_as_the_clean_one(read, form):
     assert values(read(SAME_AS_CLEAN[form])) == COLUMNS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("rows", [1, 3, 300])
+def test_text_is_read_in_any_usual_encoding(read, encoding, rows):
+    table = read(("c,T (°C)\n" + "2µ,27\n" * rows).encode(encoding))
+    assert values(table, table.columns) == {"c": [2e-6] * rows, "T (°C)": [27] * rows}
+
+
+@pytest.mark.parametrize("label", ["stdcell", "sigma-delta", "mean", "max", "summer"])
+def test_no_row_between_others_is_dropped(read, label):
+    table = read(f"name,x\nota,1\n,\n{label},3\nldo,4\n,\n")
+    assert values(table, "x") == {"x": [1, None, 3, 4, None]}
+    assert table.blank.tolist() == [False, True, False, False, True]
+
+
+def test_a_column_of_corners_keeps_its_texts(read):
+    [corner] = read("corner,y\ntt,1\nss,2\nTT,3\n,4\n1v8,5\nff,6\n").find(["corner"])
+    assert corner.levels == ("tt", "ss", "1v8", "ff")
+    np.testing.assert_equal(corner.codes(["ss", "tt"]), [1, 0, 1, np.nan, np.nan, np.nan])
 
 
 def test_what_was_left_out_is_said(read):
@@ -160,8 +181,10 @@ def test_a_failed_cell_is_missing_and_its_neighbours_are_kept(read, word, form):
         ("x,y\n1,2\n3,(4)\n5,6\n", r"line 3, column 'y': '\(4\)' is not a number"),
         ("x,y\n1,2 V\n3,4 A\n", "mixes the units V, A"),
         ("x,y\n1,470\n3,2.2 K\n", "kelvin or kilo"),
-        ("x,yµ\n1,2\n".encode("cp1252"), "CSV UTF-8"),
-        ("x,y\n1,2\n".encode("utf-16"), "CSV UTF-8"),
+        (b"\x81\x00\x00\xd8\x00", "CSV UTF-8"),
+        ("x;y;z\n1.000;2.200;470\n", "'1.000' is ambiguous"),
+        ("x;y\n1;1.000\n2;2.200\n3;470\n", "'1.000' is ambiguous"),
+        ("x,y\n1,2\n3,4\n5,6\ny,z\n7,8\n", "line 5 starts a second table"),
         ("x," * 10_001 + "y\n" + "1," * 10_001 + "2\n", "limit of 10,000 columns"),
         ("x" * 1_000_001, "line longer than the limit"),
     ],
@@ -174,7 +197,7 @@ def test_a_table_that_cannot_be_trusted_gets_a_message(read, text, message):
 
 def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(sources.MAX_BYTES + 1)
+        file.truncate(text_files.MAX_BYTES + 1)
     with pytest.raises(UserError, match="limit of 1 GB"):
         read_table(tmp_path / "huge.csv")
 
@@ -224,7 +247,7 @@ def test_a_damaged_or_oversized_workbook_gets_a_message(tmp_path, monkeypatch):
         read_table(path)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet.xml", " " * 100_000)
-    monkeypatch.setattr(sources, "MAX_BYTES", 50_000)
+    monkeypatch.setattr(text_files, "MAX_BYTES", 50_000)
     with pytest.raises(UserError, match="larger than the limit"):
         read_table(path)
 
