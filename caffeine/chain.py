@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +22,7 @@ from caffeine.expression import (
 )
 from caffeine.model import Model
 from caffeine.operators import OPERATORS
-from caffeine.printing import to_sympy, to_text
+from caffeine.printing import to_text
 
 Interval = tuple[float, float]
 
@@ -84,13 +83,9 @@ class Chain(Model):
         """What the expressions of `steps` and `result` number."""
         return (*self.inputs, *(step.name for step in self.steps))
 
-    @cached_property
-    def size(self) -> int:
-        """The nodes of the steps and the result together, as SymPy counts them."""
-        from sympy import preorder_traversal
-
-        parts = [*(step.expression for step in self.steps), self.result]
-        return sum(1 for part in parts for _ in preorder_traversal(to_sympy(part, self.names)))
+    @property
+    def parts(self) -> tuple[Sum, ...]:
+        return (*(step.expression for step in self.steps), self.result)
 
     def enclosure(self) -> Interval:
         """Limits on the value wherever the inputs are within bounds: if finite, a proof of that."""

@@ -12,13 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from caffeine.expression import Sum, evaluate, finite_number, from_data, inputs_in, to_data
+from caffeine.latex import NotebookNotation, aligned
 from caffeine.printing import to_sympy, to_text
 
 FORMAT = 1
-_LATEX_ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "#$%&_{} "}
-    | {"\\": r"\backslash ", "^": r"\hat{}", "~": r"\sim ", "<": r"\lt ", ">": r"\gt "}
-)
 
 
 class ExtrapolationWarning(UserWarning):
@@ -55,12 +52,22 @@ class Model:
     def used_inputs(self) -> tuple[str, ...]:
         return tuple(self.inputs[index] for index in self._used)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What `parts` number: the inputs, then any named steps."""
+        return self.inputs
+
+    @property
+    def parts(self) -> tuple[Sum, ...]:
+        """The equation as it is shown: any named steps, then the result."""
+        return (self.expression,)
+
     @cached_property
     def size(self) -> int:
-        """The number of nodes of `sympy()`."""
+        """The nodes of `parts`, as SymPy counts them."""
         from sympy import preorder_traversal
 
-        return sum(1 for _ in preorder_traversal(self.sympy()))
+        return sum(1 for part in self.parts for _ in preorder_traversal(to_sympy(part, self.names)))
 
     def sympy(self) -> Any:
         return to_sympy(self.expression, self.inputs)
@@ -132,17 +139,8 @@ class Model:
 
     def _repr_latex_(self) -> str:
         """How a notebook shows it."""
-        from sympy import Symbol, latex
-
-        names = {Symbol(name): _latex_name(name) for name in self.used_inputs}
-        maths = latex(self.sympy(), symbol_names=names, mul_symbol="dot", ln_notation=True)
-        return rf"$\displaystyle {maths}$"
-
-
-def _latex_name(name: str) -> str:
-    """As it is spelt: SymPy would make subscripts of its digits, and commands of the rest."""
-    text = rf"\mathit{{{' '.join(name.split()).translate(_LATEX_ESCAPES)}}}"
-    return text if name.isidentifier() else rf"\left({text}\right)"
+        body = aligned(NotebookNotation.lines("y", self.names, self.parts))
+        return rf"$\displaystyle \begin{{aligned}} {body} \end{{aligned}}$"
 
 
 def default_names(count: int) -> tuple[str, ...]:

@@ -25,11 +25,10 @@ class Trait(Flag):
 
 
 class Operator(NamedTuple):
-    """`text` is a Python template; `symbolic` takes the SymPy module, then the arguments."""
+    """`symbolic` takes the SymPy module, then the arguments."""
 
     kind: int
     arity: int
-    text: str
     numeric: Callable[..., Any]
     symbolic: Callable[..., Any]
     traits: Trait = Trait.NONE
@@ -45,8 +44,9 @@ def _power_of(base: int) -> Callable[..., Any]:
 
 
 def _log10(sympy: Any, a: Any) -> Any:
-    scale = sympy.Float(0.434294481903252)
-    return sympy.Mul(scale, sympy.log(a, evaluate=False), evaluate=False)
+    from sympy.codegen.cfunctions import log10
+
+    return log10(a, evaluate=False)
 
 
 def _lte(sympy: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
@@ -61,23 +61,21 @@ def _choose(a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 _EXTREME = Trait.HOMOGENEOUS | Trait.SELECTION
 
 OPERATORS = {
-    "exp": Operator(EXP, 1, "exp({})", np.exp, _function("exp"), Trait.EXPONENTIAL),
-    "exp2": Operator(EXP2, 1, "(2**({}))", np.exp2, _power_of(2), Trait.EXPONENTIAL, 2),
-    "exp10": Operator(
-        EXP10, 1, "(10**({}))", lambda a: 10.0**a, _power_of(10), Trait.EXPONENTIAL, 10
-    ),
-    "log": Operator(LOG, 1, "log({})", np.log, _function("log"), Trait.LOGARITHM),
-    "log10": Operator(LOG10, 1, "(log({})/log(10))", np.log10, _log10, Trait.LOGARITHM, 10),
-    "abs": Operator(ABS, 1, "abs({})", np.abs, _function("Abs"), Trait.EVEN | Trait.HOMOGENEOUS),
-    "sin": Operator(SIN, 1, "sin({})", np.sin, _function("sin"), Trait.ODD | Trait.PERIODIC),
-    "cos": Operator(COS, 1, "cos({})", np.cos, _function("cos"), Trait.EVEN | Trait.PERIODIC),
-    "tan": Operator(TAN, 1, "tan({})", np.tan, _function("tan"), Trait.ODD | Trait.PERIODIC),
-    "tanh": Operator(TANH, 1, "tanh({})", np.tanh, _function("tanh"), Trait.ODD),
-    "atan": Operator(ATAN, 1, "atan({})", np.arctan, _function("atan"), Trait.ODD),
-    "max": Operator(MAX, 2, "max({}, {})", np.maximum, _function("Max"), _EXTREME),
-    "min": Operator(MIN, 2, "min({}, {})", np.minimum, _function("Min"), _EXTREME),
-    "raise": Operator(RAISE, 2, "(({})**({}))", np.power, _function("Pow")),
-    "lte": Operator(LTE, 4, "({2} if {0} <= {1} else {3})", _choose, _lte, Trait.SELECTION),
+    "exp": Operator(EXP, 1, np.exp, _function("exp"), Trait.EXPONENTIAL),
+    "exp2": Operator(EXP2, 1, np.exp2, _power_of(2), Trait.EXPONENTIAL, 2),
+    "exp10": Operator(EXP10, 1, lambda a: 10.0**a, _power_of(10), Trait.EXPONENTIAL, 10),
+    "log": Operator(LOG, 1, np.log, _function("log"), Trait.LOGARITHM),
+    "log10": Operator(LOG10, 1, np.log10, _log10, Trait.LOGARITHM, 10),
+    "abs": Operator(ABS, 1, np.abs, _function("Abs"), Trait.EVEN | Trait.HOMOGENEOUS),
+    "sin": Operator(SIN, 1, np.sin, _function("sin"), Trait.ODD | Trait.PERIODIC),
+    "cos": Operator(COS, 1, np.cos, _function("cos"), Trait.EVEN | Trait.PERIODIC),
+    "tan": Operator(TAN, 1, np.tan, _function("tan"), Trait.ODD | Trait.PERIODIC),
+    "tanh": Operator(TANH, 1, np.tanh, _function("tanh"), Trait.ODD),
+    "atan": Operator(ATAN, 1, np.arctan, _function("atan"), Trait.ODD),
+    "max": Operator(MAX, 2, np.maximum, _function("Max"), _EXTREME),
+    "min": Operator(MIN, 2, np.minimum, _function("Min"), _EXTREME),
+    "raise": Operator(RAISE, 2, np.power, _function("Pow")),
+    "lte": Operator(LTE, 4, _choose, _lte, Trait.SELECTION),
 }
 
 # A sum raised to a constant is one kind of node, POW. These names allow one exponent each;

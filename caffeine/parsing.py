@@ -59,6 +59,11 @@ def _read(node: ast.expr, inputs: dict[str, int], depth: int) -> Sum:
             return _raised(read(left), read(right))
         case ast.Call(ast.Name("sqrt"), [argument], []):
             return _raised(read(argument), _constant(0.5))
+        case ast.Call(ast.Name("db"), [argument], []):
+            magnitude = _single(Call("abs", (read(argument),)))
+            return Sum((Term(20.0, (Call("log10", (magnitude,)),)),))
+        case ast.Call(ast.Name("min" | "max") as function, [first, _, _, *_] as arguments, []):
+            return read(ast.Call(function, [first, ast.Call(function, arguments[1:], [])], []))
         case ast.Call(ast.Name(name), arguments, []):
             name = "log" if name == "ln" else name
             if name in OPERATORS and len(arguments) == OPERATORS[name].arity:

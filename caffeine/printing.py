@@ -1,24 +1,17 @@
 """An expression as Python text and as a SymPy tree."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cmp_to_key
 from typing import Any
 
 from caffeine.expression import Call, Factor, Input, Power, Sum, Term
+from caffeine.notation import Notation, reads_as_one_name
 from caffeine.operators import OPERATORS
-
-_READS_AS_ONE_NAME = re.compile(r"[^\W\d]\w*(\([^()]*\))?")
 
 
 def to_text(expression: Sum, names: Sequence[str]) -> str:
     """Python syntax, with every digit that the model uses."""
-    text = ""
-    for term in expression.terms:
-        plus, minus = (" + ", " - ") if text else ("", "-")
-        text += (minus if term.weight < 0 else plus) + _term_text(term, names)
-    return text or "0"
+    return _Text(names).write(expression)
 
 
 def number_text(value: float) -> str:
@@ -29,42 +22,28 @@ def number_text(value: float) -> str:
     return f"{mantissa}e{int(exponent)}"
 
 
-def _term_text(term: Term, names: Sequence[str]) -> str:
-    above, below = [], []
-    for factor in term.factors:
-        if not isinstance(factor, Call) and factor.exponent < 0:
-            below.append(_factor_text(replace(factor, exponent=-factor.exponent), names))
-        else:
-            above.append(_factor_text(factor, names))
-    if abs(term.weight) != 1 or not above:
-        above.insert(0, number_text(abs(term.weight)))
-    if len(below) > 1:
-        below = [f"({'*'.join(below)})"]
-    return "/".join(["*".join(above), *below])
+class _Text(Notation):
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__([name if reads_as_one_name(name) else f"({name})" for name in names])
+        self.pi = None if "pi" in map(str.lower, names) else "pi"
 
+    def number(self, value: float) -> str:
+        return number_text(value)
 
-def _factor_text(factor: Factor, names: Sequence[str]) -> str:
-    if isinstance(factor, Call):
-        return OPERATORS[factor.operator].text.format(
-            *(to_text(argument, names) for argument in factor.arguments)
-        )
-    if isinstance(factor, Power):
-        base, is_atom = to_text(factor.base, names), _is_one_call(factor.base)
-    else:
-        base = names[factor.index]
-        base = base if _READS_AS_ONE_NAME.fullmatch(base) else f"({base})"
-        base, is_atom = (f"-{base}", False) if factor.negated else (base, True)
-    if factor.exponent == 0.5:
-        return f"sqrt({base})"
-    base = base if is_atom else f"({base})"
-    return base if factor.exponent == 1 else f"{base}**{number_text(factor.exponent)}"
+    def power(self, base: str, exponent: str) -> str:
+        return f"{base}**{self.group(exponent)}"
 
+    def constant_power(self, base: str, exponent: float) -> str:
+        return f"{base}**{self.number(exponent)}"
 
-def _is_one_call(total: Sum) -> bool:
-    match total:
-        case Sum((Term(1, (Call(),)),)):
-            return True
-    return False
+    def choose(self, left: str, right: str, then: str, otherwise: str) -> str:
+        return f"({then} if {left} <= {right} else {otherwise})"
+
+    def is_bare(self, base: Sum) -> bool:
+        match base:
+            case Sum((Term(1, (Call(name),)),)):
+                return name not in ("exp2", "exp10", "raise")
+        return False
 
 
 def to_sympy(expression: Sum, names: Sequence[str]) -> Any:

@@ -11,7 +11,6 @@ from caffeine.operators import (
     IS_HOMOGENEOUS,
     IS_LOGARITHM,
     IS_OPERATOR,
-    LOG10,
     LTE,
     POW,
     SUM,
@@ -95,8 +94,6 @@ def count_nodes(tree: Tree, scale: np.ndarray) -> int:
             size += 1 + 2 * (record["value"] != 1.0) + 2 * negated
         elif kind == POW:
             size += 2 * (record["value"] != 1.0)
-        elif kind == LOG10:
-            size += 2 + (is_alone(tree, node) and tree[node - 1]["unit"])
         else:
             size += 5 if kind == LTE else 1 + (kind in (EXP2, EXP10))
     return size

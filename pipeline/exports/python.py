@@ -5,8 +5,8 @@ import re
 from typing import ClassVar
 
 from caffeine.model import Model
+from caffeine.notation import Notation
 from pipeline.exports.names import comments, identifiers
-from pipeline.exports.notation import Notation
 from pipeline.store.models import SavedModels
 
 _RESERVED = {*keyword.kwlist, "np", "warnings", "predict", "RANGES", "float", "max", "abs"}

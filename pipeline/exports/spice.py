@@ -3,8 +3,8 @@
 from typing import ClassVar
 
 from caffeine.model import Model
+from caffeine.notation import Notation, Signed
 from pipeline.exports.names import comments, identifiers
-from pipeline.exports.notation import Notation, Signed
 from pipeline.store.models import SavedModels
 
 # ngspice takes these for its own functions and variables wherever they stand.

@@ -3,8 +3,8 @@
 from typing import ClassVar
 
 from caffeine.model import Model
+from caffeine.notation import Notation
 from pipeline.exports.names import comments, identifiers
-from pipeline.exports.notation import Notation
 from pipeline.modelling.ranges import centre
 from pipeline.store.models import SavedModels
 

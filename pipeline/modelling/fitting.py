@@ -15,6 +15,7 @@ from pipeline.modelling.problem import Problem, Rows
 from pipeline.modelling.stopwatch import processor_seconds
 from pipeline.store.dataset import Output
 from pipeline.store.models import Equation, SavedModels, Target
+from pipeline.text.formula import plain_formula
 from pipeline.text.names import find_name
 
 
@@ -28,7 +29,9 @@ def search_targets(problem: Problem, options: dict[str, Any], jobs: int) -> Iter
     """`options` are `CaffeineRegressor`'s; `start` may be a dict with an equation a target."""
     starts = _starts(options.get("start"), [output.name for output in problem.targets])
     for output in problem.targets:
-        settings = options | {"start": starts.get(output.name), "n_jobs": jobs}
+        start = starts.get(output.name)
+        start = start and plain_formula(start, [item.name for item in problem.inputs])
+        settings = options | {"start": start, "n_jobs": jobs}
         yield _search(problem, output, settings)
 
 

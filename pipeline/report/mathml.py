@@ -5,8 +5,8 @@ from html import escape
 from markupsafe import Markup
 
 from caffeine.model import Model
-from pipeline.exports.notation import Signed
-from pipeline.exports.typesetting import Typeset, reads_as_one_name, scientific
+from caffeine.notation import Signed
+from caffeine.typesetting import Typeset, scientific
 
 _FUNCTIONS = {"log": "<mi>ln</mi>", "log10": "<msub><mi>log</mi><mn>10</mn></msub>"}
 _DOT = '<mo lspace="0.15em" rspace="0.15em">·</mo>'
@@ -17,15 +17,15 @@ def _row(text: str) -> str:
 
 
 class MathNotation(Typeset):
-    @staticmethod
-    def symbol(name: str) -> str:
-        return (
-            _name(name) if reads_as_one_name(name) else _row(f"<mo>(</mo>{_name(name)}<mo>)</mo>")
-        )
+    pi = "<mi>π</mi>"
 
     @staticmethod
-    def subscript(letter: str, number: int) -> str:
-        return f"<msub><mi>{letter}</mi><mn>{number}</mn></msub>"
+    def word(name: str) -> str:
+        return f'<mi class="name">{escape(name)}</mi>'
+
+    @staticmethod
+    def subscript(stem: str, below: str) -> str:
+        return f"<msub>{stem}{below}</msub>"
 
     def number(self, value: float) -> str:
         digits, power = scientific(value)
@@ -37,7 +37,8 @@ class MathNotation(Typeset):
     def add(self, terms: list[Signed]) -> str:
         return "".join(_signed(terms))
 
-    def brackets(self, text: str) -> str:
+    @staticmethod
+    def brackets(text: str) -> str:
         return _row(f"<mo>(</mo>{_row(text)}<mo>)</mo>")
 
     def multiply(self, factors: list[str]) -> str:
@@ -69,10 +70,6 @@ def _signed(terms: list[Signed]) -> list[str]:
     return ['<mo form="prefix">−</mo>' * minus + first, *(signs[m] + term for m, term in others)]
 
 
-def _name(name: str) -> str:
-    return f'<mi class="name">{escape(name)}</mi>'
-
-
 def _line(name: str, terms: list[Signed]) -> str:
     """A `math` element a term, so that a long sum wraps like text."""
     first, *others = _signed(terms)
@@ -82,6 +79,6 @@ def _line(name: str, terms: list[Signed]) -> str:
 
 def equation_html(target: str, model: Model, unit: str = "") -> Markup:
     """The equation, then a line for each long sum that was taken out of it."""
-    first, *others = [_line(*line) for line in MathNotation.lines(target, model)]
+    first, *others = [_line(*line) for line in MathNotation.lines(target, model.names, model.parts)]
     first += f' <span class="unit">[{escape(unit)}]</span>' if unit else ""
     return Markup(f"<div>{first}</div>" + "".join(f'<div class="part">{o}</div>' for o in others))

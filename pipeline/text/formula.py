@@ -18,6 +18,7 @@ import numpy as np
 import simpleeval
 
 from pipeline.errors import UserError
+from pipeline.text.names import find_name
 from pipeline.text.numbers import NUMBER, SCALES, parse_number, refuse_ambiguous
 
 MAX_LENGTH = 2000
@@ -73,8 +74,8 @@ class Formula:
         self.names: list[str] = []
         if len(text) > MAX_LENGTH:
             raise UserError(f"a formula may have at most {MAX_LENGTH:,} characters")
-        refuse_ambiguous(text)
-        python = self._as_python({name.lower() for name in known})
+        lower = {name.lower() for name in known}
+        python = _as_python(text, lower, lambda match: self._translate(match, lower))
         try:
             self._tree = ast.parse(python.replace("#", "?"), mode="eval").body  # no comments
         except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -116,22 +117,10 @@ class Formula:
         with np.errstate(all="ignore"):
             return evaluator.eval(self.text, previously_parsed=node)
 
-    def _as_python(self, known: set[str]) -> str:
-        text = " ".join(self.text.lower().replace("\N{MINUS SIGN}", "-").split())
-        odd = sorted((n for n in known if not n.isidentifier() and n in text), key=len)[::-1]
-        word = "|".join([*(rf"{re.escape(name)}(?!\w)" for name in odd), r"[^\W\d]\w*"])
-        token = re.compile(rf"(?P<word>{word})(?P<call> ?\()?|(?![+-]){NUMBER.pattern}", re.I)
-        return token.sub(lambda match: self._translate(match, known), text).replace("^", "**")
-
     def _translate(self, match: re.Match[str], known: set[str]) -> str:
-        word = match["word"]
-        if word is None:
-            letters = match[0].removeprefix(match["digits"])
-            if letters not in SCALES and (letters in known or letters == "pi"):
-                raise UserError(f"`{self.text}`: for a product, write {match['digits']}*{letters}")
-            return repr(parse_number(match[0]))
+        word = match["word"].lower()
         if (word in _KEYWORDS and word not in known) or (match["call"] and word in FUNCTIONS):
-            return match[0]
+            return match[0].lower()
         if match["call"]:
             raise UserError(f"`{self.text}`: {unknown('function', word, FUNCTIONS)}")
         if word in known:
@@ -158,6 +147,38 @@ class Formula:
             raise UserError(f"cannot read the formula `{self.text}`")
         for child in ast.iter_child_nodes(node):
             self._check(child, depth + 1)
+
+
+def plain_formula(text: str, names: Collection[str]) -> str:
+    """A formula as `caffeine` reads it: with plain numbers, and with `names` in their own case."""
+
+    def spelt(match: re.Match[str]) -> str:
+        name = None if match["call"] else find_name(match["word"], names)
+        built_in = match["call"] or match["word"].lower() == "pi"
+        return name or (match[0].lower() if built_in else match[0])
+
+    return _as_python(text, {name.lower() for name in names}, spelt)
+
+
+def _as_python(text: str, known: set[str], word_as: Callable[[re.Match[str]], str]) -> str:
+    """Rewrite the numbers and `^`, and each word as `word_as` says. `known` is in lower case."""
+
+    def translate(match: re.Match[str]) -> str:
+        if match["word"]:
+            return word_as(match)
+        if match[0] == "^":
+            return "**"
+        letters = match[0].removeprefix(match["digits"]).lower()
+        if letters and letters not in SCALES and (letters in known or letters == "pi"):
+            raise UserError(f"`{text}`: for a product, write {match['digits']}*{letters}")
+        return repr(parse_number(match[0]))
+
+    refuse_ambiguous(text)
+    source = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
+    odd = sorted((n for n in known if n and not n.isidentifier() and n in source.lower()), key=len)
+    word = "|".join([*(rf"{re.escape(name)}(?!\w)" for name in odd[::-1]), r"[^\W\d]\w*"])
+    token = rf"(?P<word>{word})(?P<call> ?\()?|(?![+-]){NUMBER.pattern}|\^"
+    return re.sub(token, translate, source, flags=re.IGNORECASE)
 
 
 def unknown(what: str, name: str, known: Collection[str]) -> str:

@@ -13,8 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caffeine import ExtrapolationWarning, Model, relative_error
-from caffeine.expression import evaluate, multiplied_out
+from caffeine.expression import Input, Sum, Term, evaluate, multiplied_out
 from caffeine.parsing import parse
+from caffeine.printing import to_text
 
 
 def model_of(text, names=("a", "b")):
@@ -101,6 +102,29 @@ def test_a_name_that_is_a_formula_keeps_its_brackets():
     model = model_of("2/W/L^2 + v(out)^2", ("W/L", "v(out)"))
     assert model.predict([[2, 3]]) == [9.5]
     assert "(W/L)" in str(model)
+
+
+@pytest.mark.parametrize(
+    "text", ["20*log10(a)", "a/(2*pi*b)", "90 - 180*atan(a)/pi", "4*pi*a", "3.1416*a", "1/pi"]
+)
+def test_decibels_and_pi_print_as_they_are_written(text):
+    assert str(model_of(text)) == text
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "shown"),
+    [(0.7, -0.7, "3*(a/b)**0.7"), (-0.5, -0.5, "3/sqrt(a*b)"), (2, -2, "3*a**2/b**2")],
+)
+def test_inputs_under_one_fractional_power_are_shown_together(a, b, shown):
+    assert to_text(Sum((Term(3.0, (Input(0, a), Input(1, b))),)), "ab") == shown
+
+
+def test_an_input_named_pi_is_not_mistaken_for_the_number():
+    assert str(model_of(f"{math.pi}*pi", ("pi",))) == "3.14159265358979*pi"
+
+
+def test_a_hand_equation_has_the_functions_of_a_study():
+    assert model_of("db(a - b) + max(a, 1, b)").predict([[0, 10]]) == [30]
 
 
 def test_a_non_finite_prediction_misses_by_one_range():

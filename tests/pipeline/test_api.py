@@ -81,8 +81,9 @@ def test_names_stay_text_in_a_models_maths():
     term = Term(2.5e-9, (Input(0), Input(1, -1)))
     model = Model(Sum((term,)), ("vds2_a", r"$\x^"), ((1, 2), (1, 2)), 1, 0, 0)
     assert model._repr_latex_() == (
-        r"$\displaystyle \frac{2.5 \cdot 10^{-9} \cdot \mathit{vds2\_a}}"
-        r"{\left(\mathit{\$\backslash x\hat{}}\right)}$"
+        r"$\displaystyle \begin{aligned} \mathit{y} &= "
+        r"\frac{2.5 \times 10^{-9} \cdot \mathit{vds2}_{\mathit{a}}}"
+        r"{\left(\mathit{\$\backslash x\hat{}}\right)} \end{aligned}$"
     )
 
 

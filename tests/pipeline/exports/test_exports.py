@@ -11,9 +11,9 @@ import pytest
 from caffeine.expression import Call, Input, Power, Sum, Term, evaluate
 from caffeine.model import Model
 from caffeine.operators import OPERATORS
+from caffeine.typesetting import split_into_parts
 from pipeline.exports import export_models
 from pipeline.exports.names import identifiers
-from pipeline.exports.typesetting import split_into_parts
 from pipeline.store import dataset
 from pipeline.store.models import Equation, SavedModels, Target
 
@@ -160,13 +160,15 @@ def test_latex_is_balanced_and_keeps_names_as_text(saved):
 def test_latex_writes_fractions_roots_and_powers_of_ten():
     form = Sum((Term(2.5e-7, (Input(0, 0.5), Input(1, -2.0))), Term(-3.0)))
     saved = saved_models({"fu": form}, ["lambda", "W/L"], BOX[:2])
-    expected = r"\frac{2.5 \times 10^{-7} \cdot \sqrt{\lambda}}{{(\textit{W/L})}^{2}} - 3"
+    expected = (
+        r"\frac{2.5 \times 10^{-7} \cdot \sqrt{\lambda}}{{\left(\textit{W/L}\right)}^{2}} - 3"
+    )
     assert rf"\mathit{{fu}} &= {expected}" in export_models(saved, saved.select(), "latex")
 
 
 def test_the_parts_of_a_long_equation_add_up_to_it():
     form, columns = every_form()["long"], {0: 1.3, 2: 0.4}
-    parts = split_into_parts(form, 4, 16)
+    parts = split_into_parts([form], 4, 16)
     assert len(parts) > 1
     for number in reversed(range(1, len(parts))):
         columns[3 + number] = evaluate(parts[number], columns)

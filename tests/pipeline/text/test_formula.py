@@ -5,8 +5,10 @@ import random
 import numpy as np
 import pytest
 
+from caffeine.expression import evaluate
+from caffeine.parsing import parse
 from pipeline.errors import UserError
-from pipeline.text.formula import MAX_DEPTH, MAX_LENGTH, Formula
+from pipeline.text.formula import MAX_DEPTH, MAX_LENGTH, Formula, plain_formula
 
 VALUES = {"a": 2.0, "b": -3.0, "v(out)": 0.5, "lambda": 0.1, "vdd#branch": 4.0, "m": 7.0}
 
@@ -108,3 +110,12 @@ def test_any_text_gives_a_number_or_a_message():
         assert isinstance(formula(VALUES), float), text
         accepted += 1
     assert accepted > 500
+
+
+@pytest.mark.parametrize(
+    "text", ["10u*a", "2.2K/A^2 − 1meg*PI", "SQRT(a)*V(Out) + dB(w/l)", "max(a, 1m, ln(a))"]
+)
+def test_a_hand_equation_means_what_it_does_in_a_study(text):
+    names, values = ["a", "v(out)", "W/L"], [3.0, 0.7, 12.0]
+    expected = Formula(text, names)(dict(zip(map(str.lower, names), values, strict=True)))
+    assert evaluate(parse(plain_formula(text, names), names), values) == pytest.approx(expected)

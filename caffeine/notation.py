@@ -3,19 +3,35 @@
 SymPy's printers reorder terms and regroup constants, and none writes SPICE or Verilog-A.
 """
 
+import math
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from caffeine.expression import Call, Factor, Input, Sum, Term
+from caffeine.expression import Call, Factor, Input, Power, Sum, Term
 
 Signed = tuple[bool, str]  # whether a term is subtracted, and its text
 _BASES = {"exp2": 2.0, "exp10": 10.0}
+# A weight that is written with pi -> the whole numbers above and below the bar, and pi's power.
+_RATIOS = [(above, 1) for above in (1, 2, 4, 8, 90, 180, 360)] + [(1, 2), (1, 4)]
+_WITH_PI = {
+    above / below * math.pi**power: (above, below, power)
+    for above, below in _RATIOS
+    for power in (1, -1)
+}
+
+
+def reads_as_one_name(name: str) -> bool:
+    """`v(out)` does; `W/L` and `2x` need brackets among other factors."""
+    return re.fullmatch(r"[^\W\d][\w.]*(\([^()]*\))?", name) is not None
 
 
 class Notation:
     """The spelling of a C-like language; subclasses change what differs."""
 
     functions: ClassVar[dict[str, str]] = {}  # an operator's name -> ours, if another
+    pi: str | None = None  # without a spelling, its digits are written
 
     def __init__(self, symbols: list[str]) -> None:
         self.symbols = symbols  # how each input is written
@@ -51,6 +67,10 @@ class Notation:
         """`then` if left <= right."""
         return f"((({left}) <= ({right})) ? ({then}) : ({otherwise}))"
 
+    def is_bare(self, base: Sum) -> bool:
+        """Whether a sum needs no brackets as a factor or the base of a power."""
+        return False
+
     def write(self, expression: Sum) -> str:
         return self.add(self.terms(expression))
 
@@ -58,26 +78,32 @@ class Notation:
         return [(term.weight < 0, self._term(term)) for term in expression.terms or [Term(0.0)]]
 
     def _term(self, term: Term) -> str:
-        above, below = [], []
-        for factor in term.factors:
+        above, below = self._weight(abs(float(term.weight)))
+        for factor in _with_shared_powers(term.factors):
             if not isinstance(factor, Call) and factor.exponent < 0:
                 below.append(self._factor(replace(factor, exponent=-factor.exponent)))
             else:
                 above.append(self._factor(factor))
-        if abs(term.weight) != 1 or not above:
-            above.insert(0, self.number(abs(float(term.weight))))
+        above = above or [self.number(1.0)]
         return self.divide(above, below) if below else self.multiply(above)
+
+    def _weight(self, weight: float) -> tuple[list[str], list[str]]:
+        """Its factors above and below the bar."""
+        for value, (top, bottom, power) in _WITH_PI.items():
+            if self.pi and math.isclose(weight, value, rel_tol=1e-13):
+                above, below = ([self.number(n)] * (n != 1) for n in (top, bottom))
+                (above if power > 0 else below).append(self.pi)
+                return above, below
+        return [self.number(weight)] * (weight != 1), []
 
     def _factor(self, factor: Factor) -> str:
         if isinstance(factor, Call):
             return self._operator(factor.operator, list(map(self.write, factor.arguments)))
         if isinstance(factor, Input):
-            base, bare = (
-                self.add([(factor.negated, self.symbols[factor.index])]),
-                not factor.negated,
-            )
+            base = self.add([(factor.negated, self.symbols[factor.index])])
+            bare = not factor.negated
         else:
-            base, bare = self.write(factor.base), False
+            base, bare = self.write(factor.base), self.is_bare(factor.base)
         if factor.exponent == 0.5:
             return self.call("sqrt", [base])
         base = base if bare else self.group(base)
@@ -91,3 +117,18 @@ class Notation:
         if name == "lte":
             return self.choose(*arguments)
         return self.call(name, arguments)
+
+
+def _with_shared_powers(factors: Sequence[Factor]) -> list[Factor]:
+    """a**0.7/b**0.7 as (a/b)**0.7. Under a fractional power, no base is negative."""
+    roots = [f for f in factors if isinstance(f, Input) and f.exponent % 1 and not f.negated]
+    shown = list(factors)
+    for size in dict.fromkeys(abs(root.exponent) for root in roots):
+        group = [root for root in roots if abs(root.exponent) == size]
+        if len(group) > 1:
+            shared = max(root.exponent for root in group)
+            ratio = tuple(replace(root, exponent=root.exponent / shared) for root in group)
+            shown[shown.index(group[0])] = Power(Sum((Term(1.0, ratio),)), shared)
+            for root in group[1:]:
+                shown.remove(root)
+    return shown

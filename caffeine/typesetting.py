@@ -4,33 +4,45 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from caffeine.expression import Call, Factor, Input, Power, Sum, Term
-from caffeine.model import Model
+from caffeine.expression import Call, Factor, Input, Power, Sum, Term, inputs_in
+from caffeine.notation import Notation, Signed, reads_as_one_name
 from caffeine.printing import number_text
-from pipeline.exports.notation import Notation, Signed
 
-_LINE = 100  # characters, roughly; a line breaks only between terms
+WIDTH = 200  # characters above and below a bar, roughly; a line breaks only between terms
 _NUMBER = 8  # characters of a constant and the signs around it
+_SUBSCRIPTED = re.compile(r"([A-Za-z][A-Za-z0-9]{0,3})_([A-Za-z0-9][\w.]*)", re.ASCII)
+
+Line = tuple[str, list[Signed]]  # a typeset name, and the terms that it equals
 
 
 class Typeset(Notation):
     @classmethod
-    def lines(cls, target: str, model: Model) -> list[tuple[str, list[Signed]]]:
-        """The name and the terms of the equation, then of each long sum taken out of it."""
-        longest = max(map(len, model.used_inputs), default=0)
-        most = 2 * _LINE // (_NUMBER + longest)
-        parts = split_into_parts(model.expression, len(model.inputs), most)
-        letter = _part_letter([*model.inputs, target])
-        names = [cls.subscript(letter, number) for number in range(1, len(parts))]
-        notation = cls([*map(cls.symbol, model.inputs), *names])
-        return list(zip([cls.symbol(target), *names], map(notation.terms, parts), strict=True))
+    def lines(
+        cls, target: str, names: Sequence[str], parts: Sequence[Sum], width: int = WIDTH
+    ) -> list[Line]:
+        """A model's result, then its steps, then each long sum that was taken out of those."""
+        steps = names[len(names) - len(parts) + 1 :]
+        longest = max((len(names[i]) for part in parts for i in inputs_in(part)), default=0)
+        sums = split_into_parts([parts[-1], *parts[:-1]], len(names), width // (_NUMBER + longest))
+        letter = _part_letter([*names, target])
+        taken_out = [cls.symbol(f"{letter}_{n + 1}") for n in range(len(sums) - len(parts))]
+        notation = cls([*map(cls.symbol, names), *taken_out])
+        sides = [*map(cls.symbol, [target, *steps]), *taken_out]
+        return list(zip(sides, map(notation.terms, sums), strict=True))
+
+    @classmethod
+    def symbol(cls, name: str) -> str:
+        """`gm_m1` gets a subscript, and `W/L` brackets."""
+        if found := _SUBSCRIPTED.fullmatch(name):
+            return cls.subscript(cls.word(found[1]), cls.word(found[2]))
+        return cls.word(name) if reads_as_one_name(name) else cls.brackets(cls.word(name))
 
     @staticmethod
-    def symbol(name: str) -> str:
+    def word(name: str) -> str:
         raise NotImplementedError
 
     @staticmethod
-    def subscript(letter: str, number: int) -> str:
+    def subscript(stem: str, below: str) -> str:
         raise NotImplementedError
 
     def divide(self, above: list[str], below: list[str]) -> str:
@@ -46,7 +58,8 @@ class Typeset(Notation):
     def fraction(self, above: str, below: str) -> str:
         raise NotImplementedError
 
-    def brackets(self, text: str) -> str:
+    @staticmethod
+    def brackets(text: str) -> str:
         raise NotImplementedError
 
 
@@ -60,36 +73,31 @@ def scientific(value: float) -> tuple[str, str]:
     return digits, power
 
 
-def reads_as_one_name(name: str) -> bool:
-    """`v(out)` does; `W/L` and `2x` need brackets among other factors."""
-    return re.fullmatch(r"[^\W\d][\w.]*(\([^()]*\))?", name) is not None
-
-
 def _part_letter(names: Sequence[str]) -> str:
     """A letter for the parts of an equation that no name could be mistaken for."""
     taken = {name.rstrip("0123456789_") for name in names}
     return next((letter for letter in "uwzqhk" if letter not in taken), "U")
 
 
-def split_into_parts(expression: Sum, inputs: int, most: int) -> list[Sum]:
-    """The expression, then the long sums taken out of it, which stand as further inputs.
+def split_into_parts(sums: Sequence[Sum], inputs: int, most: int) -> list[Sum]:
+    """The sums, then the long ones taken out of them, which stand as further inputs.
 
     No term is left more than `most` names, constants and functions wide, if that can be helped.
     """
-    parts = [expression]
+    parts, first = list(sums), inputs - len(sums)
     for index, part in enumerate(parts):  # grows as sums are taken out
-        parts[index] = Sum(tuple(_narrowed(term, parts, inputs, most) for term in part.terms))
+        parts[index] = Sum(tuple(_narrowed(term, parts, first, most) for term in part.terms))
     return parts
 
 
-def _narrowed(term: Term, parts: list[Sum], inputs: int, most: int) -> Term:
+def _narrowed(term: Term, parts: list[Sum], first: int, most: int) -> Term:
     while _width(term) > most:
         sums = [inner for factor in term.factors for inner in _sums(factor)]
         widest = max(sums, key=_width, default=Sum(()))
         if _width(widest) <= 2:
             break
         parts.append(widest)
-        name = Input(inputs + len(parts) - 2)
+        name = Input(first + len(parts) - 1)
         term = replace(term, factors=tuple(_swapped(f, widest, name) for f in term.factors))
     return term
 
