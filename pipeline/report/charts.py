@@ -6,7 +6,8 @@ from markupsafe import Markup
 from pipeline.modelling.prediction import evaluate
 from pipeline.modelling.problem import Rows
 from pipeline.modelling.ranges import is_logarithmic
-from pipeline.report.axes import Axis, Chart
+from pipeline.report.axes import Axis
+from pipeline.report.chart import Chart, Link
 from pipeline.report.influence import curve
 from pipeline.store.dataset import Input
 from pipeline.store.models import Target
@@ -27,13 +28,15 @@ def front_chart(target: Target, anchor: str) -> Markup:
     pairs = [(e.model.train_error, e.test_error) for e in target.front]
     errors = np.maximum(100 * np.array(pairs, dtype=float), _SMALLEST_ERROR)
     chart = Chart(Axis("size [nodes]", np.append(sizes, 0)), Axis("error [%]", errors, log=True))
-    chart.line(sizes, errors[:, 0], "train")
+    chart.line(sizes, errors[:, 0], "ideal")
     shown = errors[:, 1 if target.test_rows else 0]
     styles = {target.short: "short", target.best: "best"}
+    links = []
     for number in sorted(range(1, len(sizes) + 1), key=styles.__contains__):
         size, error = sizes[number - 1], shown[number - 1]
         title = f"Equation {number}: {size} nodes, {percent(error / 100)}"
-        chart.link(size, error, styles.get(number, "other"), f"{anchor}-{number}", title)
+        links.append(Link(size, error, styles.get(number, "other"), f"{anchor}-{number}", title))
+    chart.links(links)
     return chart.svg()
 
 

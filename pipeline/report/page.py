@@ -4,8 +4,6 @@ import shlex
 from itertools import accumulate
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from pipeline.modelling.comparison import (
     EQUATIONS,
     Score,
@@ -17,26 +15,18 @@ from pipeline.modelling.comparison import (
 from pipeline.modelling.problem import Problem
 from pipeline.modelling.ranges import centre
 from pipeline.report.charts import MOST_DOTS, curve_charts, fit_charts, front_chart
+from pipeline.report.frame import render_page
 from pipeline.report.influence import influences
 from pipeline.report.mathml import equation_html
 from pipeline.store.models import SavedModels, Target
-from pipeline.text import wording
 
 _CURVES = 3
 
 
 def report_html(problem: Problem, models: SavedModels, scores: list[Score], command: str) -> str:
-    environment = Environment(
-        loader=PackageLoader("pipeline.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        name: getattr(wording, name) for name in ("count", "interval", "percent", "quantity")
-    }
-    return environment.get_template("report.html").render(
+    return render_page(
+        "pipeline.report",
+        "report.html",
         problem=problem,
         models=models,
         commands=list(filter(None, [_generate_command(problem), command])),
