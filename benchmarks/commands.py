@@ -17,8 +17,8 @@ import pandas as pd
 from pipeline.baselines.methods import METHODS
 from pipeline.baselines.tuning import fit_baseline
 from pipeline.exports import FORMATS
+from pipeline.modelling.loading import load_task
 from pipeline.modelling.prediction import write_csv
-from pipeline.modelling.problem import load_problem
 from pipeline.report.page import report_html
 from pipeline.store.files import COMPARISON_FILE, REPORT_FILE
 from pipeline.store.models import read_models
@@ -55,8 +55,8 @@ def time_study(study: str, scratch: Path) -> None:
     time_command(
         f"`run {study}`: generate, search, baselines, report", "run", study, "--out", scratch
     )
-    problem, saved, start = load_problem(scratch), read_models(scratch), time.perf_counter()
-    report_html(problem, saved, [], "")
+    task, saved, start = load_task(scratch), read_models(scratch), time.perf_counter()
+    report_html(task, dict.fromkeys(saved.select(), task), saved, [], "")
     show(f"its report ({(scratch / REPORT_FILE).stat().st_size / 1e6:.2f} MB)", start)
     for format in FORMATS:
         time_command(f"`export --format {format}`", "export", scratch, "--format", format)

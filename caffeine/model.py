@@ -93,13 +93,8 @@ class Model:
         return {i: table[:, i] for i in self._used}, (len(table),)
 
     def _warn_outside(self, columns: dict[int, np.ndarray]) -> None:
-        notes = []
-        for index, column in columns.items():
-            low, high = self.bounds[index]
-            if count := np.count_nonzero((column < low) | (column > high)):
-                rows = "1 row" if count == 1 else f"{count} rows"
-                notes.append(f"{self.inputs[index]} is outside {low:g} to {high:g} in {rows}")
-        if notes:
+        bounds = dict(zip(self.inputs, self.bounds, strict=True))
+        if notes := outside_notes(bounds, {self.inputs[i]: columns[i] for i in columns}):
             warnings.warn("extrapolating: " + "; ".join(notes), ExtrapolationWarning, stacklevel=3)
 
     def to_dict(self) -> dict[str, Any]:
@@ -141,6 +136,19 @@ class Model:
         """How a notebook shows it."""
         body = aligned(NotebookNotation.lines("y", self.names, self.parts))
         return rf"$\displaystyle \begin{{aligned}} {body} \end{{aligned}}$"
+
+
+def outside_notes(
+    bounds: Mapping[str, tuple[float, float]], columns: Mapping[str, np.ndarray]
+) -> list[str]:
+    """A note for each of these columns that leaves its bounds."""
+    notes = []
+    for name in filter(columns.__contains__, bounds):
+        low, high = bounds[name]
+        if count := np.count_nonzero((columns[name] < low) | (columns[name] > high)):
+            rows = "1 row" if count == 1 else f"{count:,} rows"
+            notes.append(f"{name} is outside the modelled range, {low:g} to {high:g}, in {rows}")
+    return notes
 
 
 def default_names(count: int) -> tuple[str, ...]:

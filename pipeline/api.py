@@ -13,12 +13,14 @@ import pandas as pd
 from caffeine import ExtrapolationWarning, Front, Model
 from pipeline.errors import UserError
 from pipeline.exports import export_models
+from pipeline.modelling.cautions import cautions
 from pipeline.modelling.comparison import Score
 from pipeline.modelling.prediction import predict_table
 from pipeline.size import DEFAULT_SIMULATIONS
 from pipeline.sizing.result import Sized
 from pipeline.store.files import DEFAULT_FOLDER
 from pipeline.store.models import SavedModels, read_models
+from pipeline.store.origin import Selection
 from pipeline.tables.options import ReadOptions
 from pipeline.tables.reader import as_table
 
@@ -35,14 +37,17 @@ __all__ = [
 ]
 
 Names = str | Sequence[str]
-Which = str | int | Mapping[str, str | int]  # "best", "short" or a number; or one a target
+Which = str | int | Mapping[str, str | int]  # a name such as "short", a number, or one a target
+Formulas = Names | Mapping[str, str]  # as NAME=FORMULA, or by name
 
 
 class Equations(Mapping[str, Model]):
     """Each target's most accurate equation, by name, with the rest of its front."""
 
-    def __init__(self, saved: SavedModels, scores: Sequence[Score] = ()) -> None:
-        self.saved, self._scores, self._best = saved, scores, saved.select()
+    def __init__(
+        self, saved: SavedModels, scores: Sequence[Score] = (), path: Path | None = None
+    ) -> None:
+        self.saved, self.path, self._scores, self._best = saved, path, scores, saved.select()
 
     def __getitem__(self, target: str) -> Model:
         return self._best[target]
@@ -54,8 +59,24 @@ class Equations(Mapping[str, Model]):
         return len(self._best)
 
     def equation(self, target: str, which: str | int = "best") -> Model:
-        """`which` is "best", "short", or a number on the front, counted from 1."""
+        """`which` is "best", "short", "textbook", "formula", or a number on the front from 1."""
         return self.saved.target(target).equation(which).model
+
+    def condition(self, target: str) -> str:
+        """Where its equations hold, within the ranges; empty if everywhere."""
+        return str(self.saved.target(target).condition or "")
+
+    def errors(self) -> pd.DataFrame:
+        """The misses on unseen rows: fractions of the value if `relative`, else in the unit."""
+        return pd.DataFrame(
+            {"target": target.name, "equation": which, "place": place}
+            | {"relative": target.scale.relative, "unit": target.unit}
+            | misses.model_dump()
+            for target in self.saved.targets
+            for which, equation in target.named().items()
+            for place, misses in (("inside", equation.inside), ("edges", equation.edges))
+            if misses
+        )
 
     def front(self, target: str) -> Front:
         return Front(equation.model for equation in self.saved.target(target).front)
@@ -97,6 +118,10 @@ def model(
     target: Names = (),
     inputs: Names = (),
     ignore: Names = (),
+    define: Formulas = (),
+    where: Names = (),
+    weight: str = "",
+    units: Formulas = (),
     test: Any = None,
     seed: int = 0,
     jobs: int = -1,
@@ -107,24 +132,35 @@ def model(
     """Find equations for a generated folder, a table's path, a DataFrame or a dict of columns.
 
     The files go to `out`: by default a generated folder itself, and for a table nowhere.
-    `search` holds parameters of `CaffeineRegressor`, such as max_size and effort.
+    `search` holds parameters of `CaffeineRegressor`, such as max_size and bounds, and the
+    command's `formula`, `textbook` and `consistent_units`.
     """
-    from pipeline.modelling.problem import load_problem
-    from pipeline.workflows.modelling import model_problem
+    from pipeline.modelling.loading import load_task
+    from pipeline.workflows.modelling import model_task
 
-    names = _listed(target), _listed(inputs), _listed(ignore)
-    problem = load_problem(data, *names, test=test, seed=seed, reading=reading)
-    _warn(problem.notes)
-    out = data if out is None and problem.dataset else out
+    selection = Selection(
+        targets=_listed(target),
+        inputs=_listed(inputs),
+        ignore=_listed(ignore),
+        define=_assignments(define),
+        where=_listed(where),
+        weight=weight,
+        units=_assignments(units),
+        seed=seed,
+        reading=reading or ReadOptions(),
+    )
+    task = load_task(data, selection, test)
+    _warn(task.notes)
+    out = data if out is None and task.dataset else out
     folder = None if out is None else Path(out)
-    results = model_problem(problem, folder, seed=seed, jobs=jobs, baselines=baselines, **search)
-    _warn(["interrupted; these are the equations found so far"] * results.interrupted)
-    return Equations(results.models, results.scores)
+    results = model_task(task, folder, seed=seed, jobs=jobs, baselines=baselines, **search)
+    _warn(results.warnings())
+    return Equations(results.models, results.scores, folder)
 
 
 def load(models: str | Path = DEFAULT_FOLDER) -> Equations:
     """The equations in a models.json, given it or its folder."""
-    return Equations(read_models(Path(models)))
+    return Equations(read_models(Path(models)), path=Path(models))
 
 
 def predict(
@@ -136,8 +172,8 @@ def predict(
     reading: ReadOptions | None = None,
 ) -> pd.DataFrame:
     """A column a target, for a table's path, a DataFrame, or a dict of columns or of numbers."""
-    saved, rows = _saved(models), as_table(table, reading)
-    columns, messages = predict_table(saved, _select(saved, target, which), rows)
+    (saved, chosen), rows = _select(models, target, which), as_table(table, reading)
+    columns, messages = predict_table(saved, chosen, rows)
     _warn(rows.notes)
     _warn(messages, ExtrapolationWarning)
     return pd.DataFrame(columns, index=table.index if isinstance(table, pd.DataFrame) else None)
@@ -151,8 +187,7 @@ def export(
     which: Which = "best",
 ) -> str:
     """The equations as the text of a python, latex, spice or veriloga file."""
-    saved = _saved(models)
-    return export_models(saved, _select(saved, target, which), format)
+    return export_models(*_select(models, target, which), format)
 
 
 def size(
@@ -196,11 +231,23 @@ def _saved(models: Equations | str | Path) -> SavedModels:
     return (models if isinstance(models, Equations) else load(models)).saved
 
 
-def _select(saved: SavedModels, target: Names, which: Which) -> dict[str, Model]:
-    choices = which if isinstance(which, Mapping) else {"": which}
-    return saved.select(_listed(target), [f"{name}={choice}" for name, choice in choices.items()])
+def _assignments(given: Formulas | Mapping[str, str | int]) -> list[str]:
+    if isinstance(given, Mapping):
+        return [f"{name}={value}" for name, value in given.items()]
+    return _listed(given)
 
 
-def _warn(messages: Sequence[str], category: type[Warning] = UserWarning) -> None:
+def _select(
+    models: Equations | str | Path, target: Names, which: Which
+) -> tuple[SavedModels, dict[str, Model]]:
+    """Warns of what a user should know before trusting those chosen."""
+    found = models if isinstance(models, Equations) else load(models)
+    choices = _assignments(which if isinstance(which, Mapping) else {"": which})
+    chosen = found.saved.select(_listed(target), choices)
+    _warn(cautions(found.saved, found.path, chosen), level=4)
+    return found.saved, chosen
+
+
+def _warn(messages: Sequence[str], category: type[Warning] = UserWarning, level: int = 3) -> None:
     for message in messages:
-        warnings.warn(message, category, stacklevel=3)
+        warnings.warn(message, category, stacklevel=level)

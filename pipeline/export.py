@@ -15,11 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
+    from pipeline.modelling.cautions import cautions
     from pipeline.store.models import read_models
 
     saved = read_models(args.models)
+    models = saved.select(args.target, args.model)
+    for warning in cautions(saved, args.models, models):
+        print(f"warning: {warning}", file=sys.stderr)
     print_utf8()
-    sys.stdout.write(export_models(saved, saved.select(args.target, args.model), args.format))
+    sys.stdout.write(export_models(saved, models, args.format))
 
 
 if __name__ == "__main__":

@@ -4,18 +4,18 @@ Writes models.json, comparison.csv and report.html.
 """
 
 import argparse
-import atexit
-import gc
-import shlex
 import sys
 from pathlib import Path
-from typing import Any
 
-from pipeline.cli.command import INTERRUPTED, run_command
-from pipeline.cli.output import print_utf8
-from pipeline.cli.search_options import add_search_arguments, search_options
+from pipeline.cli.command import run_command
+from pipeline.cli.modelling_options import (
+    add_modelling_arguments,
+    model_command,
+    modelling_options,
+    selection,
+)
 from pipeline.errors import UserError
-from pipeline.store.files import DEFAULT_FOLDER, REPORT_FILE
+from pipeline.store.files import DEFAULT_FOLDER
 from pipeline.tables.options import add_table_arguments, read_options
 
 
@@ -39,20 +39,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
 
 
-def add_modelling_arguments(parser: argparse.ArgumentParser) -> None:
-    """The arguments that `run` takes too."""
-    for flag, text in {
-        "--target": "a column to model (default: a study's outputs)",
-        "--input": "a column to model it from (default: a study's designables, or all others)",
-        "--ignore": "a column to leave out",
-    }.items():
-        parser.add_argument(
-            flag, action="append", default=[], metavar="NAME", help=f"{text}; repeat for more"
-        )
-    parser.add_argument("--no-baselines", action="store_true", help="skip the comparison")
-    add_search_arguments(parser)
-
-
 def execute(args: argparse.Namespace) -> int:
     data = args.data or args.out or DEFAULT_FOLDER
     if args.data is None and not (data / "dataset.json").exists():
@@ -61,52 +47,27 @@ def execute(args: argparse.Namespace) -> int:
         hint = "" if args.data else "; run `generate` first, or name a table"
         raise UserError(f"{data} does not exist{hint}")
     out = args.out or (data if data.is_dir() else DEFAULT_FOLDER)
-    return model_data(args, data, out, test=args.test, reading=read_options(args))
+    options = modelling_options(args)
 
+    from pipeline.cli.terminal import conclude, terminal
+    from pipeline.modelling.loading import load_task
+    from pipeline.workflows.modelling import model_task
 
-def model_data(args: argparse.Namespace, data: Path, out: Path, **loading: Any) -> int:
-    """Model `data` as the arguments say, show the results, and return the exit status."""
-    from pipeline.modelling.problem import load_problem
-
-    atexit.register(gc.freeze)  # or Python spends half a second at exit sweeping Numba's objects
-    options = search_options(args)
-    problem = load_problem(data, args.target, args.input, args.ignore, seed=args.seed, **loading)
-    print(problem.summary(), *(f"note: {n}" for n in problem.notes), sep="\n", file=sys.stderr)
-
-    from pipeline.cli.terminal import print_results, progress_display
-    from pipeline.workflows.modelling import model_problem
-
-    with progress_display() as progress:
-        results = model_problem(
-            problem,
+    task = load_task(data, selection(args, reading=read_options(args)), args.test)
+    with terminal() as watcher:
+        watcher.task(task)
+        results = model_task(
+            task,
             out,
             seed=args.seed,
             jobs=args.jobs or -1,
             baselines=not args.no_baselines,
-            command=_command(args, data, out),
-            progress=progress,
+            command=model_command(args, data, out, "test", "decimal", "capital_m", "sheet"),
+            out_is_named=args.out is not None,
+            watcher=watcher,
             **options,
         )
-    print_utf8()
-    print_results(results)
-    ending = "interrupted; what was found so far is in" if results.interrupted else "report:"
-    print(ending, out / REPORT_FILE, file=sys.stderr)
-    return INTERRUPTED if results.interrupted else 0
-
-
-def _command(args: argparse.Namespace, data: Path, out: Path) -> str:
-    """The `model` command that repeats this run."""
-    parser = argparse.ArgumentParser()
-    add_arguments(parser)
-    defaults = vars(parser.parse_args([]))
-    words = ["caffeine-spice", "model", str(data), "--out", str(out)]
-    for name in sorted(defaults.keys() - {"data", "out", "jobs"}):
-        value, flag = getattr(args, name, None), "--" + name.replace("_", "-")
-        if value is True:
-            words.append(flag)
-        elif value not in (None, defaults[name]) and (name != "test" or isinstance(value, Path)):
-            words += [f"{flag}={item}" for item in (value if isinstance(value, list) else [value])]
-    return shlex.join(words)
+    return conclude(results, out)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
+    from pipeline.modelling.cautions import cautions
     from pipeline.modelling.prediction import predict_table, write_csv
     from pipeline.store.models import read_models
     from pipeline.tables.reader import read_table
@@ -27,7 +28,7 @@ def execute(args: argparse.Namespace) -> None:
     predictions, warnings = predict_table(saved, models, table)
     for note in table.notes:
         print(f"note: {note}", file=sys.stderr)
-    for warning in warnings:
+    for warning in cautions(saved, args.models, models) + warnings:
         print(f"warning: {warning}", file=sys.stderr)
     print_utf8()
     write_csv(predictions, sys.stdout)

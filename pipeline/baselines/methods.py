@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from pyearth import Earth
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 
@@ -24,7 +23,7 @@ class Method:
     final: dict[str, Any] = field(default_factory=dict)  # costlier settings for the last fit
     max_rows: int = 2000
     max_inputs: int = 60
-    scaled: bool = True  # whether it gets standardised inputs
+    scaled: bool = True  # whether it gets standardised inputs, and the scale of the equations
 
 
 class Network:
@@ -83,7 +82,9 @@ class SupportVectors:
         return self.svr.predict(X)
 
 
-def _mars(degree: int, terms: int = 20) -> Earth:
+def _mars(degree: int, terms: int = 20) -> Any:
+    from pyearth import Earth  # compiled, and apt to break with a new NumPy
+
     return Earth(max_degree=degree, max_terms=terms, thresh=1e-4)
 
 

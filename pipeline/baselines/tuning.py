@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from caffeine.scale import Scale
 from pipeline.baselines.methods import METHODS, Method
 
 FOLDS = 4
@@ -70,28 +71,36 @@ class Baseline:
     rows: int  # that it was trained on
     parameters: int
     seconds: float  # of processor time, tuning included
+    scale: Scale  # on which it was fitted
+    sign: float  # of the output, which the log scale drops
 
     def predict(self, X: Any) -> np.ndarray:
         X = np.asarray(X, dtype=float)[:, self.columns]
         blocks = [X[start : start + _BLOCK_ROWS] for start in range(0, len(X), _BLOCK_ROWS)]
         with np.errstate(all="ignore"):
-            return np.concatenate([np.empty(0), *map(self.fit.predict, blocks)])
+            scaled = np.concatenate([np.empty(0), *map(self.fit.predict, blocks)])
+            return self.sign * self.scale.back(scaled)
 
 
-def fit_baseline(name: str, X: Any, y: Any, seed: int = 0) -> Baseline:
-    """Tune and fit one of `METHODS`, on a random subset if the table is too large for it."""
+def fit_baseline(name: str, X: Any, y: Any, seed: int = 0, scale: Scale | None = None) -> Baseline:
+    """Tune and fit one of `METHODS`, on a random subset if the table is too large for it.
+
+    With a relative `scale`, it is fitted and tuned on that, as the equations are.
+    """
     method, start = METHODS[name], time.process_time()
+    scale = scale if scale and method.scaled else Scale()
     rows = np.random.default_rng(seed).permutation(len(y))[: method.max_rows]
     X, y = np.asarray(X, dtype=float)[rows], np.asarray(y, dtype=float)[rows]
+    sign, y = np.sign(y[0]) if scale.kind == "log" else 1.0, scale.forward(y)
     # On matrices this small, BLAS threads only get in each other's way.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         columns = _telling_inputs(X, y, method.max_inputs, seed)
         X = X[:, columns]
-        choices = _useful_choices(method, X, y)
+        choices = _useful_choices(method, X, y, scale)
         settings = _descend(choices, lambda trial: _validation_error(method, trial, X, y))
         fit = Fit(method, settings | method.final, X, y)
     parameters, seconds = int(method.parameters(fit.model)), time.process_time() - start
-    return Baseline(name, fit, settings, columns, len(y), parameters, seconds)
+    return Baseline(name, fit, settings, columns, len(y), parameters, seconds, scale, sign)
 
 
 def _telling_inputs(X: np.ndarray, y: np.ndarray, most: int, seed: int) -> np.ndarray:
@@ -105,9 +114,12 @@ def _telling_inputs(X: np.ndarray, y: np.ndarray, most: int, seed: int) -> np.nd
     return np.sort(np.argsort(-forest.feature_importances_, kind="stable")[:most])
 
 
-def _useful_choices(method: Method, X: np.ndarray, y: np.ndarray) -> dict[str, list[Any]]:
-    """The method's choices, without logarithms of data that have none."""
-    possible = {"log_inputs": Scaling(X, True).logged.any(), "log_target": Scaling(y, True).logged}
+def _useful_choices(method: Method, X: np.ndarray, y: np.ndarray, scale: Scale) -> dict[str, list]:
+    """The method's choices, without logarithms of data that have none or are one already."""
+    possible = {
+        "log_inputs": Scaling(X, True).logged.any(),
+        "log_target": Scaling(y, True).logged and not scale.relative,
+    }
     return {
         name: values if possible.get(name, True) else [False]
         for name, values in method.choices.items()

@@ -1,7 +1,6 @@
 """`CaffeineRegressor`'s parameters on the command line. It keeps the defaults and the checks."""
 
 import argparse
-import re
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -43,7 +42,7 @@ def search_options(args: argparse.Namespace) -> dict[str, Any]:
     if args.exponents is not None:
         options["exponents"] = [_exponent(item) for item in _items(args.exponents)]
     if args.start:
-        options["start"] = _start(args.start)
+        options["start"] = hand_equations(args.start)
     if args.tube:
         from caffeine import Tube
 
@@ -67,10 +66,12 @@ def _exponent(text: str) -> float:
         raise UserError(f"--exponents: {text!r} is not a number such as 2, -0.5 or 1/3") from error
 
 
-def _start(texts: list[str]) -> str | dict[str, str]:
-    parts = [re.split(r"(?<=[^<>=])=(?!=)", text, maxsplit=1) for text in texts]
-    if all(len(part) == 2 for part in parts):
-        return {target.strip(): equation.strip() for target, equation in parts}
+def hand_equations(texts: list[str]) -> str | dict[str, str]:
+    """By target, or one alone."""
+    from pipeline.modelling.formulas import assignment
+
+    if "" not in (equations := dict(map(assignment, texts))):
+        return equations
     if len(texts) > 1:
         raise UserError("write each of several hand equations as TARGET=EQUATION")
     return texts[0]

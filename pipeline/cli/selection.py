@@ -14,5 +14,5 @@ def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[TARGET=]WHICH",
-        help="best (the default), short, or an equation's number in the report",
+        help="best (the default), short, textbook, formula, or an equation's number in the report",
     )

@@ -1,112 +1,137 @@
-"""One search for each target of a problem, each front scored on the test rows afterwards."""
+"""The search for one target's equations, and the user's own formula beside it."""
 
-from collections.abc import Iterator
-from dataclasses import is_dataclass
-from importlib import metadata
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import caffeine
-from caffeine.model import Model
+from caffeine import Model, Scale
+from caffeine.chain import Chain, Step
+from caffeine.expression import evaluate
 from pipeline.errors import UserError
-from pipeline.modelling.prediction import evaluate
-from pipeline.modelling.problem import Problem, Rows
 from pipeline.modelling.stopwatch import processor_seconds
+from pipeline.modelling.task import Rows, Task
+from pipeline.store.condition import Condition
 from pipeline.store.dataset import Output
-from pipeline.store.models import Equation, SavedModels, Target
 from pipeline.text.formula import plain_formula
 from pipeline.text.names import find_name
 
+Bounds = dict[str, tuple[float, float]]
 
-class Search(NamedTuple):
-    target: Target
+
+class Found(NamedTuple):
+    """What a search gives. Every model is over all of the task's inputs."""
+
+    front: list[Model]
+    short: int  # places on the front, from 0
+    best: int
+    committee: list[Model]  # from searches on different rows
+    scale: Scale
+    useful: bool
     seconds: float  # of processor time
     interrupted: bool
 
-
-def search_targets(problem: Problem, options: dict[str, Any], jobs: int) -> Iterator[Search]:
-    """`options` are `CaffeineRegressor`'s; `start` may be a dict with an equation a target."""
-    starts = _starts(options.get("start"), [output.name for output in problem.targets])
-    for output in problem.targets:
-        start = starts.get(output.name)
-        start = start and plain_formula(start, [item.name for item in problem.inputs])
-        settings = options | {"start": start, "n_jobs": jobs}
-        yield _search(problem, output, settings)
+    def with_best(self, model: Model) -> "Found":
+        return self._replace(front=[*self.front, model], best=len(self.front), useful=True)
 
 
-def _starts(start: str | dict[str, str] | None, targets: list[str]) -> dict[str, str]:
-    if isinstance(start, str):
+def by_target(given: str | Mapping[str, str] | None, task: Task) -> dict[str, str]:
+    """Hand equations by their targets' names. A bare one is for the only target."""
+    targets = [output.name for output in task.targets]
+    if isinstance(given, str):
         if len(targets) > 1:
             raise UserError("with several targets, write a hand equation as TARGET=EQUATION")
-        return {targets[0]: start}
-    starts = {}
-    for name, equation in (start or {}).items():
+        return {targets[0]: given}
+    equations = {}
+    for name, equation in (given or {}).items():
         if (target := find_name(name, targets, without_units=True)) is None:
             raise UserError(f"there is a hand equation for {name!r}, which is not a target")
-        starts[target] = equation
-    return starts
+        equations[target] = equation
+    return equations
 
 
-def _search(problem: Problem, output: Output, settings: dict[str, Any]) -> Search:
+def search(
+    task: Task, output: Output, rows: Rows, condition: Condition | None, options: dict[str, Any]
+) -> Found:
+    """`options` are `CaffeineRegressor`'s; `start` may be a dict with an equation a target."""
     import pandas as pd
 
-    train, test = problem.rows(output.name)
-    bounds = {item.name: (item.low, item.high) for item in problem.inputs}
-    regressor = caffeine.CaffeineRegressor(bounds=bounds, **settings)
-    X = pd.DataFrame(train.X, columns=list(bounds))
+    box = _box(task, rows, condition, options.get("bounds") or {})
+    columns = _offered_columns(task, rows.X)
+    start = by_target(options.get("start"), task).get(output.name)
+    own = {"bounds": _offered_bounds(task, box), "start": start and plain_formula(start, columns)}
+    regressor = caffeine.CaffeineRegressor(**options | own)
+    weights = rows.weights if np.ptp(rows.weights) else None
     try:
-        seconds = processor_seconds(lambda: regressor.fit(X, train.y))
+        seconds = processor_seconds(lambda: regressor.fit(pd.DataFrame(columns), rows.y, weights))
     except ValueError as error:
         raise UserError(f"{output.name}: {error}") from error
     front = list(regressor.front_)
-    span = float(np.ptp(train.y) or abs(train.y[0]) or 1)
-    target = Target(
-        name=output.name,
-        unit=output.unit,
-        span=span,
-        train_rows=len(train.y),
-        test_rows=len(test.y),
-        short=front.index(regressor.short_) + 1,
-        best=front.index(regressor.model_) + 1,
-        front=[_scored(model, test, span) for model in front],
-    )
-    return Search(target, seconds, regressor.interrupted_)
-
-
-def _scored(model: Model, test: Rows, span: float) -> Equation:
-    typical, worst = errors(test.y, evaluate(model, test.X), span)
-    return Equation(model=model, text=str(model), test_error=typical, worst_error=worst)
-
-
-def errors(y: np.ndarray, predicted: np.ndarray, span: float) -> tuple[float | None, float | None]:
-    """The typical and the worst miss as fractions of `span`; None without rows."""
-    if not len(y):
-        return None, None
-    misses = np.where(np.isfinite(predicted), np.abs(predicted - y) / span, 1.0)
-    return float(caffeine.relative_error(y, predicted, span)), float(misses.max())
-
-
-def gather(problem: Problem, searches: list[Search], options: dict[str, Any]) -> SavedModels:
-    """The searches made so far, with what is needed to repeat them."""
-    return SavedModels(
-        name=problem.name,
-        data=problem.path,
-        digest=problem.digest,
-        options={name: _plain(value) for name, value in options.items()},
-        versions=_versions(),
-        complete=len(searches) == len(problem.targets) and not searches[-1].interrupted,
-        inputs=problem.inputs,
-        targets=[search.target for search in searches],
+    return Found(
+        front=[over_inputs(task, model) for model in front],
+        short=front.index(regressor.short_),
+        best=front.index(regressor.model_),
+        committee=[
+            over_inputs(task, model) for model in getattr(regressor, "committee_", front[-4:])
+        ],
+        scale=getattr(regressor, "scale_", Scale()),
+        useful=front.index(regressor.model_) > 0 or not np.ptp(rows.y),
+        seconds=seconds,
+        interrupted=regressor.interrupted_,
     )
 
 
-def _plain(value: Any) -> Any:
-    if is_dataclass(value) and not isinstance(value, type):
-        return {name: item for name, item in vars(value).items() if not callable(item)}
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+def _box(task: Task, rows: Rows, condition: Condition | None, wider: Mapping[str, Any]) -> Bounds:
+    """The inputs' ranges, cut by any clause on one input, then widened as the user asks.
+
+    An equation such as sqrt(gain**2 - 1) is finite only in the part where the circuit works.
+    """
+    box = {item.name: (item.low, item.high) for item in task.inputs}
+    for clause in condition.clauses if condition else ():
+        if len(clause.inputs) == 1:
+            (name,) = clause.inputs
+            seen, (low, high) = rows.X[:, task.names.index(name)], box[name]
+            box[name] = (seen.min(), high) if clause.above else (low, seen.max())
+    for name, ends in wider.items():
+        if (found := find_name(name, box, without_units=True)) is None:
+            raise UserError(f"bounds names {name!r}, which is not an input")
+        box[found] = min(box[found][0], *ends), max(box[found][1], *ends)
+    return box
 
 
-def _versions() -> dict[str, str]:
-    names = ("caffeine-spice", "numpy", "numba", "scikit-learn")
-    return {name: found.version for name in names for found in metadata.distributions(name=name)}
+def all_columns(task: Task, X: np.ndarray) -> dict[str, np.ndarray]:
+    """The inputs, then those derived from them."""
+    columns = dict(zip(task.names, X.T, strict=True))
+    with np.errstate(all="ignore"):
+        for name, expression in task.derived.items():
+            values = evaluate(expression, dict(enumerate(columns.values())))
+            columns[name] = np.broadcast_to(values, len(X))
+    return columns
+
+
+def _offered_columns(task: Task, X: np.ndarray) -> dict[str, np.ndarray]:
+    columns = all_columns(task, X)
+    return {name: columns[name] for name in task.offered}
+
+
+def _offered_bounds(task: Task, box: Bounds) -> Bounds:
+    """A derived input ranges as far as it does at the box's corners."""
+    bounds = {name: box[name] for name in task.offered if name in box}
+    if task.derived:
+        low, high = np.array(list(box.values())).T
+        corners = np.where(np.random.default_rng(0).random((1024, len(box))) < 0.5, low, high)
+        for name, values in _offered_columns(task, corners).items():
+            if name not in box and np.isfinite(values).all():
+                bounds[name] = float(values.min()), float(values.max())
+    return bounds
+
+
+def over_inputs(task: Task, model: Model) -> Model:
+    """With derived inputs as named steps."""
+    if list(model.inputs) == task.names:
+        return model
+    known = dict(zip(model.inputs, model.bounds, strict=True))
+    bounds = [known.get(item.name, (item.low, item.high)) for item in task.inputs]
+    steps = [Step(name, "", expression) for name, expression in task.derived.items()]
+    return Chain.of(task.names, bounds, steps, model)

@@ -1,27 +1,31 @@
-"""An input's range: taken from a table's column, and its centre."""
+"""An input's range: taken from a table's column, its centre, and the rows that leave it."""
 
 import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from pipeline.store.dataset import Input
+from caffeine.model import outside_notes
+from sampling import Variable
 
 
-def input_from_values(name: str, unit: str, values: np.ndarray) -> Input:
+def input_from_values(name: str, unit: str, values: np.ndarray) -> Variable:
     """The range of the values, on a log scale if they spread over a decade and look it."""
     low, high = float(values.min()), float(values.max())
-    item = Input(name=name, unit=unit, low=low, high=high)
+    item = Variable(name, low, high, unit=unit)
     if 0 < 10 * low <= high or low <= 10 * high < 0:
-        logged, median = item.model_copy(update={"scale": "log"}), np.median(values)
+        logged, median = replace(item, scale="log"), np.median(values)
         return min(item, logged, key=lambda guess: abs(math.log(centre(guess) / median)))
     return item
 
 
-def is_logarithmic(item: Input) -> bool:
-    return item.scale == "log" and (item.low > 0 or item.high < 0)
-
-
-def centre(item: Input) -> float:
-    if is_logarithmic(item):
+def centre(item: Variable) -> float:
+    if item.is_log:
         return math.copysign(math.sqrt(abs(item.low)) * math.sqrt(abs(item.high)), item.low)
     return item.low / 2 + item.high / 2
+
+
+def range_warnings(inputs: Iterable[Variable], columns: Mapping[str, np.ndarray]) -> list[str]:
+    bounds = {v.name: (v.low, v.high) for v in inputs if not v.is_text}
+    return [f"{note}; the equations extrapolate there" for note in outside_notes(bounds, columns)]

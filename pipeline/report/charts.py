@@ -4,14 +4,13 @@ import numpy as np
 from markupsafe import Markup
 
 from pipeline.modelling.prediction import evaluate
-from pipeline.modelling.problem import Rows
-from pipeline.modelling.ranges import is_logarithmic
+from pipeline.modelling.task import Rows
 from pipeline.report.axes import Axis
 from pipeline.report.chart import Chart, Link
 from pipeline.report.influence import curve
-from pipeline.store.dataset import Input
 from pipeline.store.models import Target
 from pipeline.text.wording import percent
+from sampling import Variable
 
 MOST_DOTS = 600
 _SMALLEST_ERROR = 1e-4  # percent; an exact fit is drawn here
@@ -67,7 +66,7 @@ def _rows_to_draw(y: np.ndarray, predictions: list[np.ndarray]) -> np.ndarray:
     return np.union1d(even, [np.argmax(np.abs(values - y)) for values in predictions])
 
 
-def curve_charts(target: Target, inputs: list[Input], main: list[Input]) -> list[Markup]:
+def curve_charts(target: Target, inputs: list[Variable], main: list[Variable]) -> list[Markup]:
     """The output against each main input, all on one vertical scale."""
     curves = [
         {which: curve(target.equation(which).model, inputs, item) for which in ("short", "best")}
@@ -76,9 +75,9 @@ def curve_charts(target: Target, inputs: list[Input], main: list[Input]) -> list
     heights = np.array([y for pair in curves for _, y in pair.values()])
     vertical, charts = Axis(_label(target.name, target.unit), heights), []
     for item, pair in zip(main, curves, strict=True):
-        mirrored = is_logarithmic(item) and item.high < 0  # a log axis shows minus the input
+        mirrored = item.is_log and item.high < 0  # a log axis shows minus the input
         sign, label = (-1 if mirrored else 1), _label(item.name, item.unit, "−" * mirrored)
-        across = Axis(label, sign * pair["best"][0], is_logarithmic(item))
+        across = Axis(label, sign * pair["best"][0], item.is_log)
         chart = Chart(across, vertical)
         for which, (x, y) in pair.items():
             chart.line(sign * x, y, which)

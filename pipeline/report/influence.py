@@ -6,8 +6,8 @@ import numpy as np
 
 from caffeine.model import Model
 from pipeline.modelling.prediction import evaluate
-from pipeline.modelling.ranges import centre, is_logarithmic
-from pipeline.store.dataset import Input
+from pipeline.modelling.ranges import centre
+from sampling import Variable
 
 _SAMPLES = 4000
 _STEP = 1e-4  # of the input's value, for the slope
@@ -15,13 +15,13 @@ _CURVE_POINTS = 60
 
 
 class Influence(NamedTuple):
-    input: Input
+    input: Variable
     share: float  # of the output's variation
     per_percent: float | None  # the output's change for +1 % of the input, at the centre
     elasticity: float | None  # the same in percent of the output
 
 
-def influences(model: Model, inputs: list[Input], rows: np.ndarray) -> list[Influence]:
+def influences(model: Model, inputs: list[Variable], rows: np.ndarray) -> list[Influence]:
     """The inputs that the model uses, the most telling first."""
     used = [model.inputs.index(name) for name in model.used_inputs]
     shares = _shares(model, used, rows)
@@ -47,7 +47,7 @@ def _shares(model: Model, used: list[int], rows: np.ndarray) -> list[float]:
     return (effects / (effects.sum() or 1)).tolist()
 
 
-def _slopes(model: Model, inputs: list[Input], index: int) -> tuple[float | None, float | None]:
+def _slopes(model: Model, inputs: list[Variable], index: int) -> tuple[float | None, float | None]:
     middle = centre(inputs[index])
     low, value, high = _sweep(model, inputs, index, middle * (1 + _STEP * np.arange(-1, 2)))
     per_percent = float(high - low) / (2 * _STEP) / 100
@@ -56,14 +56,14 @@ def _slopes(model: Model, inputs: list[Input], index: int) -> tuple[float | None
     return per_percent, 100 * per_percent / float(value) if value else None
 
 
-def curve(model: Model, inputs: list[Input], item: Input) -> tuple[np.ndarray, np.ndarray]:
+def curve(model: Model, inputs: list[Variable], item: Variable) -> tuple[np.ndarray, np.ndarray]:
     """The output across one input's range, with the others at the centre."""
-    space = np.geomspace if is_logarithmic(item) else np.linspace
+    space = np.geomspace if item.is_log else np.linspace
     x = space(item.low, item.high, _CURVE_POINTS)
     return x, _sweep(model, inputs, model.inputs.index(item.name), x)
 
 
-def _sweep(model: Model, inputs: list[Input], index: int, values: np.ndarray) -> np.ndarray:
+def _sweep(model: Model, inputs: list[Variable], index: int, values: np.ndarray) -> np.ndarray:
     X = np.tile([centre(item) for item in inputs], (len(values), 1))
     X[:, index] = values
     return evaluate(model, X)

@@ -12,8 +12,8 @@ from pipeline.modelling.comparison import (
     subset_text,
     winners,
 )
-from pipeline.modelling.problem import Problem
 from pipeline.modelling.ranges import centre
+from pipeline.modelling.task import Task
 from pipeline.report.charts import MOST_DOTS, curve_charts, fit_charts, front_chart
 from pipeline.report.frame import render_page
 from pipeline.report.influence import influences
@@ -23,14 +23,20 @@ from pipeline.store.models import SavedModels, Target
 _CURVES = 3
 
 
-def report_html(problem: Problem, models: SavedModels, scores: list[Score], command: str) -> str:
+def report_html(
+    problem: Task, tasks: dict[str, Task], models: SavedModels, scores: list[Score], command: str
+) -> str:
     return render_page(
         "pipeline.report",
         "report.html",
         problem=problem,
         models=models,
         commands=list(filter(None, [_generate_command(problem), command])),
-        sections=[_section(problem, t, f"t{index}") for index, t in enumerate(models.targets)],
+        sections=[
+            _section(tasks[t.name], t, f"t{index}")
+            for index, t in enumerate(models.targets)
+            if t.name in tasks
+        ],
         comparison=_comparison(scores),
         typeset=equation_html,
         centre=centre,
@@ -38,7 +44,7 @@ def report_html(problem: Problem, models: SavedModels, scores: list[Score], comm
     )
 
 
-def _generate_command(problem: Problem) -> str:
+def _generate_command(problem: Task) -> str:
     dataset = problem.dataset
     if dataset is None:
         return ""
@@ -56,7 +62,7 @@ def _generate_command(problem: Problem) -> str:
     )
 
 
-def _section(problem: Problem, target: Target, anchor: str) -> dict[str, Any]:
+def _section(problem: Task, target: Target, anchor: str) -> dict[str, Any]:
     train, test = problem.rows(target.name)
     ranked = influences(target.equation("best").model, problem.inputs, train.X)
     main = [influence.input for influence in ranked[:_CURVES]]
@@ -85,7 +91,7 @@ def _comparison(scores: list[Score]) -> dict[str, Any] | None:
             "ours": name in EQUATIONS.values(),
             "scores": row,
             "total": sum(score.test_error or 0 for score in row.values()),
-            "mean": mean_error(row),
+            "mean": mean_error(row, scores),
             "seconds": sum(score.fit_seconds for score in row.values()) / len(row),
             "parameters": round(sum(score.parameters for score in row.values()) / len(row)),
             "subset": subset_text(row, whole),

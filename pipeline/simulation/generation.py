@@ -24,7 +24,7 @@ from pipeline.simulation.simulator import Job, Simulator
 from pipeline.simulation.tables import failures_of, write_tables
 from pipeline.store.dataset import DATASET_FILE, FAILURES_FILE, Dataset
 from pipeline.store.files import DEFAULT_FOLDER, MODELS_FILE, write_text
-from pipeline.store.folder import claim, replace_models
+from pipeline.store.folder import claim, set_models_aside
 from pipeline.study.load import load_generated_study, load_study
 from pipeline.study.study import Result, Study
 
@@ -70,7 +70,7 @@ def generate(
         works = bool(stored) or _trial(pool, loaded, todo[0])
         if not stored:
             if (folder / DATASET_FILE).exists() and (folder / MODELS_FILE).exists():
-                replace_models(folder, None)  # they describe the samples that go
+                set_models_aside(folder)  # they describe the samples that go
             for name in TABLE_FILES:
                 (folder / name).unlink(missing_ok=True)
         elif todo:

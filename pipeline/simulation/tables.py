@@ -16,13 +16,13 @@ from pipeline.store.dataset import (
     TRAIN_FILE,
     Count,
     Dataset,
-    Input,
     Output,
     Source,
 )
 from pipeline.store.files import write_text
 from pipeline.study.study import Study
 from pipeline.text.cells import csv_text
+from sampling import Variable
 
 _PACKAGES = ("caffeine-spice", "PySpice", "numpy", "scipy", "pydoe")
 _NOT_REPORTED = Failure("measurement", "the deck did not report it")
@@ -45,7 +45,7 @@ def write_tables(folder: Path, study: Study, plan: Plan, samples: Sequence[Sampl
         name=study.name,
         source=Source(study=study.source, vary=list(study.vary), digest=study.digest),
         inputs=[
-            Input(name=name, unit=unit, low=span.low, high=span.high, scale=span.scale)
+            Variable(name=name, unit=unit, low=span.low, high=span.high, scale=span.scale)
             for name, (span, unit) in study.variables.items()
         ],
         outputs=[Output(name=name, unit=unit) for name, unit in outputs.items()],

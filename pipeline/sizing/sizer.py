@@ -110,11 +110,12 @@ def _equations(
     if saved and all(item.name.lower() in space.names for item in saved.inputs):
         found = saved.select()
     if missing := [name for name in needed if name not in found]:
-        from pipeline.modelling.problem import load_problem
-        from pipeline.workflows.modelling import model_problem
+        from pipeline.modelling.loading import load_task
+        from pipeline.store.origin import Selection
+        from pipeline.workflows.modelling import model_task
 
         log.info("finding equations for %s; `model %s` would keep them", listing(missing), folder)
-        results = model_problem(load_problem(folder, missing), baselines=False)
+        results = model_task(load_task(folder, Selection(targets=missing)), baselines=False)
         if results.interrupted:
             raise KeyboardInterrupt
         found |= results.models.select()

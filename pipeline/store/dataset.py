@@ -6,29 +6,23 @@ cell. `failures.csv` has the columns of `FAILURE_COLUMNS`, then the inputs.
 
 import json
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel
 
 from pipeline.errors import UserError
 from pipeline.store.files import check_format
+from sampling import Variable
 
 FORMAT = 1
 DATASET_FILE = "dataset.json"
 TRAIN_FILE = "train.csv"
 TEST_FILE = "test.csv"
+EDGE_FILE = "edge.csv"
+DEVICE_FILES = {part: f"devices_{part}.csv" for part in ("train", "test", "edge")}
 FAILURES_FILE = "failures.csv"
 # `set` is train or test; `row` counts from 1; `output` is empty if the whole sample failed;
 # `kind` is a word or two to group by, and `reason` the full text.
 FAILURE_COLUMNS = ("set", "row", "output", "kind", "reason")
-
-
-class Input(BaseModel):
-    name: str
-    unit: str = ""
-    low: float
-    high: float
-    scale: Literal["linear", "log", "integer"] = "linear"
 
 
 class Output(BaseModel):
@@ -54,8 +48,9 @@ class Dataset(BaseModel):
     format: int = FORMAT
     name: str
     source: Source
-    inputs: list[Input]
+    inputs: list[Variable]
     outputs: list[Output]
+    devices: list[Output] = []
     seed: int
     design: str
     batches: dict[str, list[int]]  # for train and test, the size of each design drawn so far

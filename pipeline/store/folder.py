@@ -146,8 +146,3 @@ def _hash(path: Path) -> str:
         return ""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def replace_models(folder: Path, text: str) -> None:
-    set_models_aside(folder)
-    write_text(folder / MODELS_FILE, text)

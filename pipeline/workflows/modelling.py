@@ -1,101 +1,175 @@
 """The work of `model`: search, compare, and write the results into a folder."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import UserError
-from pipeline.modelling.comparison import Score, comparison_csv, equation_scores
-from pipeline.modelling.fitting import Search, gather, search_targets
-from pipeline.modelling.problem import Problem
-from pipeline.report.page import report_html
-from pipeline.store.files import COMPARISON_FILE, MODELS_FILE, REPORT_FILE, write_text
-from pipeline.store.folder import claim, replace_models
-from pipeline.store.models import SavedModels, write_models
+import numpy as np
 
-Progress = Callable[[str, int, int], None]  # what is under way, steps done, steps in all
+from pipeline.modelling.assessment import Conditions, Judge, level_checks
+from pipeline.modelling.cautions import cautions
+from pipeline.modelling.comparison import Score, equation_scores
+from pipeline.modelling.constants import fit_formula, template_of
+from pipeline.modelling.fitting import Found, by_target, search
+from pipeline.modelling.task import Task
+from pipeline.store.dataset import Output
+from pipeline.store.folder import claim
+from pipeline.store.models import OwnFormula, SavedModels, Target
+from pipeline.store.origin import Origin
+from pipeline.workflows.saving import Shelf
+from pipeline.workflows.watcher import Watcher
+
+# Options of a run that are not `CaffeineRegressor`'s. They are saved with those, for `refine`.
+_OURS = ("formula", "consistent_units", "textbook")
 
 
 @dataclass
 class Results:
-    problem: Problem
-    models: SavedModels
+    models: SavedModels  # of this run alone
     scores: list[Score] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     interrupted: bool = False
 
+    def warnings(self) -> list[str]:
+        """For a caller that has no terminal."""
+        return self.notes + cautions(self.models, None, self.models.select())
 
-def model_problem(
-    problem: Problem,
+
+def model_task(
+    task: Task,
     out: Path | None = None,
     *,
     seed: int = 0,
     jobs: int = -1,
     baselines: bool = True,
     command: str = "",
-    progress: Progress = lambda *_: None,
+    out_is_named: bool = True,
+    watcher: Watcher | None = None,
     **options: Any,
 ) -> Results:
     """Find every target's front and compare it with the baselines; with `out`, write the files.
 
-    `options` go to `CaffeineRegressor`, and `command` into the report. Each front is saved as its
-    search ends. After Ctrl-C, what was found is written and returned, marked as interrupted.
+    `options` go to `CaffeineRegressor`, except for those of `_OURS`, and `command` into the report.
+    After Ctrl-C, what was found is written and returned, marked as interrupted.
     """
-    if out and str((out / COMPARISON_FILE).resolve()) == problem.path:
-        raise UserError(f"the results would replace {problem.path}; give another --out")
-    options = {"random_state": seed} | options
-    searches: list[Search] = []
-    scores: list[Score] = []
-    interrupted = False
+    watcher, options = watcher or Watcher(), {"random_state": seed} | options
     with claim(out) if out else nullcontext():
+        shelf = Shelf(out, task, out_is_named) if out else None
+        modeller = _Modeller(task, options, jobs, shelf.data if shelf else task.path, watcher)
+        scores: list[Score] = []
+        notes: list[str] = []
+        interrupted = False
         try:
-            for search in _searches(problem, options, jobs, progress):
-                searches.append(search)
-                if out:
-                    _save(out, gather(problem, searches, options), first=len(searches) == 1)
-                if search.interrupted:
+            for target in modeller.targets():
+                if shelf:
+                    shelf.checkpoint(modeller.gathered())
+                watcher.target(target)
+                if not target.complete:
                     raise KeyboardInterrupt
             if baselines:
-                scores = _baselines(problem, searches, seed, jobs, progress)
+                scores, notes = _baselines(task, modeller.done, seed, jobs, watcher)
         except KeyboardInterrupt:
-            if not searches:
+            if not modeller.done:
                 raise
             interrupted = True
-        scores = [score for search in searches for score in equation_scores(search)] + scores
-        results = Results(problem, gather(problem, searches, options), scores, interrupted)
-        if out:
-            write_models(out / MODELS_FILE, results.models)
-            write_text(out / COMPARISON_FILE, comparison_csv(scores))
-            write_text(out / REPORT_FILE, report_html(problem, results.models, scores, command))
+        ours = [s for t, found in modeller.done for s in equation_scores(task, t, found.seconds)]
+        results = Results(modeller.gathered(), ours + scores, notes, interrupted)
+        if shelf:
+            notes += shelf.save(results.models, results.scores, command)
     return results
 
 
-def _searches(
-    problem: Problem, options: dict[str, Any], jobs: int, progress: Progress
-) -> Iterator[Search]:
-    searches = search_targets(problem, options, jobs)
-    for done, target in enumerate(problem.targets):
-        progress(f"searching for {target.name}", done, len(problem.targets))
-        yield next(searches)
+def search_options(options: Mapping[str, Any], jobs: int) -> dict[str, Any]:
+    """Those for `CaffeineRegressor`."""
+    return {name: value for name, value in options.items() if name not in _OURS} | {"n_jobs": jobs}
+
+
+class _Modeller:
+    """Finds and assesses a task's targets one after another."""
+
+    def __init__(
+        self, task: Task, options: dict[str, Any], jobs: int, data: str, watcher: Watcher
+    ) -> None:
+        self.task, self.data, self.watcher = task, data, watcher
+        self.options = {name: _plain(value) for name, value in options.items()}
+        self.searching = search_options(options, jobs)
+        self.formulas = by_target(options.get("formula"), task)
+        for text in self.formulas.values():
+            template_of(task, text)  # a mistake shows before the searches
+        self.conditions = Conditions(task)
+        self.done: list[tuple[Target, Found]] = []
+
+    def targets(self) -> Iterator[Target]:
+        for output in self.task.targets:
+            self.watcher.stage(
+                f"searching for {output.name}", len(self.done), len(self.task.targets)
+            )
+            self.done.append(self._target(output))
+            yield self.done[-1][0]
+
+    def _target(self, output: Output) -> tuple[Target, Found]:
+        task, name = self.task, output.name
+        train = task.rows_in(name, task.train)
+        found = search(task, output, train, self.conditions.of_failures(name), self.searching)
+        checks = [] if found.interrupted else level_checks(task, output, self.searching)
+        judge = Judge(task, output, found.scale, self.conditions.of_regime(name, found))
+        target = judge.target(found, checks)
+        if text := self.formulas.get(name):
+            model, constants = fit_formula(task, text, train, judge.scale)
+            target.formula = OwnFormula(
+                equation=judge.equation(model), written=text, constants=constants
+            )
+        target.options = self.options
+        target.origin = Origin(
+            data=self.data, selection=task.selection, files=task.files, rows=task.digest(name)
+        )
+        return target, found
+
+    def gathered(self) -> SavedModels:
+        """The targets so far, with what is needed to repeat them."""
+        targets = [target for target, _ in self.done]
+        return SavedModels(
+            name=self.task.name,
+            data=self.task.path,
+            digest=self.task.digest(),
+            options=self.options,
+            versions=_versions(),
+            complete=len(targets) == len(self.task.targets) and targets[-1].complete,
+            inputs=self.task.variables,
+            targets=targets,
+        )
 
 
 def _baselines(
-    problem: Problem, searches: list[Search], seed: int, jobs: int, progress: Progress
-) -> list[Score]:
+    task: Task, done: list[tuple[Target, Found]], seed: int, jobs: int, watcher: Watcher
+) -> tuple[list[Score], list[str]]:
+    """Their scores, and a note for each one that broke."""
     from pipeline.baselines.methods import METHODS
     from pipeline.baselines.scoring import baseline_scores
 
-    scores, total = [], len(METHODS) * len(searches)
-    progress("tuning the baselines", 0, total)
-    for score in baseline_scores(problem, searches, seed, jobs):
-        scores.append(score)
-        progress("tuning the baselines", len(scores), total)
-    return scores
+    tested = [(t, t.scale if t.scale.relative else found.scale) for t, found in done if t.test_rows]
+    outcomes, total = [], len(METHODS) * len(tested)
+    watcher.stage("tuning the baselines", 0, total)
+    for outcome in baseline_scores(task, tested, seed, jobs):
+        outcomes.append(outcome)
+        watcher.stage("tuning the baselines", len(outcomes), total)
+    notes = dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str))
+    return [outcome for outcome in outcomes if isinstance(outcome, Score)], list(notes)
 
 
-def _save(out: Path, models: SavedModels, first: bool) -> None:
-    if first:
-        replace_models(out, models.model_dump_json())
-    else:
-        write_models(out / MODELS_FILE, models)
+def _plain(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        value = {name: item for name, item in vars(value).items() if not callable(item)}
+    if isinstance(value, Mapping):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _versions() -> dict[str, str]:
+    names = ("caffeine-spice", "numpy", "numba", "scikit-learn")
+    return {name: found.version for name in names for found in metadata.distributions(name=name)}

@@ -94,7 +94,7 @@ def test_columns_are_matched_by_name():
 
 
 def test_extrapolation_names_the_input():
-    with pytest.warns(ExtrapolationWarning, match="b is outside 0 to 10 in 1 row"):
+    with pytest.warns(ExtrapolationWarning, match="b is outside .* 0 to 10, in 1 row"):
         model_of("a*b").predict([[1, 2], [1, 11]])
 
 

@@ -14,8 +14,8 @@ from caffeine.operators import OPERATORS
 from caffeine.typesetting import split_into_parts
 from pipeline.exports import export_models
 from pipeline.exports.names import identifiers
-from pipeline.store import dataset
 from pipeline.store.models import Equation, SavedModels, Target
+from sampling import Variable
 
 ODD_NAMES = ["N", "I", "lambda", "gamma", "v(out)", "W/L", "Cµ", "n", "v_out", "max", "np", "2x"]
 ODD_NAMES += ["<b>x</b>", "=1+1", 'a"\n.control\nb\\', "temp", "pi", "e", "%&#$_{}~^", "V", "温度"]
@@ -61,7 +61,7 @@ def saved_models(forms, names, box):
         )
         for name, form in forms.items()
     ]
-    inputs = [dataset.Input(name=n, low=a, high=b) for n, (a, b) in zip(names, box, strict=True)]
+    inputs = [Variable(name=n, low=a, high=b) for n, (a, b) in zip(names, box, strict=True)]
     return SavedModels(name="coding: rot13\n*#shell", inputs=inputs, targets=targets)
 
 

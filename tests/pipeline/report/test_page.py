@@ -12,12 +12,14 @@ from hypothesis import strategies as st
 
 from caffeine.expression import Input, Sum, Term
 from caffeine.model import Model
-from pipeline.modelling.problem import Failure, load_problem
+from pipeline.modelling.failures import FailureCount
+from pipeline.modelling.loading import load_task
 from pipeline.report.axes import Axis
 from pipeline.report.influence import influences
-from pipeline.store import dataset
+from pipeline.store.origin import Selection
 from pipeline.text.wording import quantity
-from pipeline.workflows.modelling import model_problem
+from pipeline.workflows.modelling import model_task
+from sampling import Variable
 
 PROBE = """<iframe src="report.html" width="%d" height="800"></iframe><pre></pre><script>
 onload = () => {
@@ -44,9 +46,9 @@ def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     r, c = np.random.default_rng(0).uniform([1e3, 1e-9], [1e4, 1e-8], (40, 2)).T
     table = pd.DataFrame({"r": r, "c": c, "fc": [f"{f} Hz" for f in 0.159 / (r * c)]})
-    problem = load_problem(table, ["fc"])
-    problem.failures = [Failure("fc", "no <crossing>", 3, "the gain stays under 1")]
-    model_problem(problem, folder, effort=0.02, jobs=1)
+    problem = load_task(table, Selection(targets=["fc"]))
+    problem.failures = [FailureCount("fc", "no <crossing>", 3, "the gain stays under 1")]
+    model_task(problem, folder, effort=0.02, jobs=1)
     return folder / "report.html"
 
 
@@ -86,7 +88,7 @@ def test_the_report_lays_out_in_a_browser(report, tmp_path, width):
 
 
 def influence_of(*terms):
-    inputs = [dataset.Input(name=name, low=1, high=3) for name in "abc"]
+    inputs = [Variable(name=name, low=1, high=3) for name in "abc"]
     model = Model(Sum(terms), tuple("abc"), ((1, 3),) * 3, 0, 0, 0)
     return influences(model, inputs, np.random.default_rng(0).uniform(1, 3, (2000, 3)))
 
