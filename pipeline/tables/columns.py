@@ -4,13 +4,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import islice
 
 import numpy as np
 
 from pipeline.tables.layout import Row
 from pipeline.tables.table import Column
-from pipeline.tables.values import AmbiguousCell, UnclearCell, is_gap, read_cell
+from pipeline.tables.values import AmbiguousCell, UnclearCell, folded, is_gap, read_cell
 from pipeline.text.cells import unescape_cell
 from pipeline.text.numbers import format_number
 from pipeline.text.wording import listing
@@ -82,7 +83,8 @@ class ColumnReader:
         values, words = self.result.values, iter(self.words)
         cells = (unescape_cell(next(words)) if v != v else format_number(v) for v in values)
         spellings = dict.fromkeys(_NO_TEXT, "")
-        texts = [spellings.setdefault(cell.casefold(), cell) for cell in cells]
+        keys = cache(folded)
+        texts = [spellings.setdefault(keys(cell), cell) for cell in cells]
         return Column(
             self.result.name,
             np.full(len(values), np.nan),

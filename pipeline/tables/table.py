@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
 from pipeline.errors import UserError
-from pipeline.tables.values import UnclearCell, read_cell
+from pipeline.tables.values import UnclearCell, folded, read_cell
 from pipeline.text.names import find_name
 from pipeline.text.numbers import format_number
 from pipeline.text.wording import listing
@@ -33,9 +34,10 @@ class Column:
 
     def codes(self, levels: Sequence[str]) -> np.ndarray:
         """Each row's place among these levels, whatever its case; NaN if it is not among them."""
-        places = {level.casefold(): place for place, level in enumerate(levels)}
+        places = {folded(level): place for place, level in enumerate(levels)}
+        keys = cache(folded)
         texts = map(format_number, self.values) if self.texts is None else self.texts
-        return np.array([places.get(text.casefold(), np.nan) for text in texts], dtype=float)
+        return np.array([places.get(keys(text), np.nan) for text in texts], dtype=float)
 
 
 @dataclass

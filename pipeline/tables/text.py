@@ -11,6 +11,7 @@ from pipeline.text.decoding import decode
 
 MAX_BYTES = 2**30  # of a text file, or of a workbook once unpacked
 MAX_LINE = 1_000_000  # characters
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as a terminal's output has when it is saved
 _DECORATION = re.compile(r"\s*(?:```.*|sep=.|(?=.*(?:[-=_]{2}|:-|-:|\|-\|))[-=_+|: \t]*)")
 
 
@@ -19,7 +20,12 @@ def read_lines(path: Path) -> list[str]:
     text = decode(path.read_bytes())
     if text is None:
         raise UserError("is not text; save it as 'CSV UTF-8' or as .xlsx")
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = (
+        _COLOUR.sub("", text.replace("\0", ""))
+        .replace("\r\n", "\n")
+        .replace("\r", "\n")
+        .split("\n")
+    )
     if max(map(len, lines)) > MAX_LINE:
         raise UserError(f"has a line longer than the limit of {MAX_LINE:,} characters")
     return lines

@@ -67,6 +67,11 @@ def is_gap(text: str) -> bool:
     return _GAP.fullmatch(text.strip()[:LONGEST_NUMBER]) is not None
 
 
+def folded(text: str) -> str:
+    """The same for `tt`, `TT ` and `tt.`, which are one word as people type it."""
+    return unicodedata.normalize("NFKC", text).strip().rstrip(".").casefold()
+
+
 def decimal_marks(rows: Sequence[Sequence[str]], stated: str | None, delimiter: str | None) -> str:
     """The decimal marks that the user states, that these rows prove, or that the delimiter implies.
 
@@ -74,9 +79,11 @@ def decimal_marks(rows: Sequence[Sequence[str]], stated: str | None, delimiter: 
     """
     if stated:
         return _MARKS[stated]
-    matches = filter(None, map(_match, chain(*rows)))
-    if proven := "".join(sorted({_proven_mark(match) or "" for match in matches})):
-        return proven
+    matches = list(filter(None, map(_match, chain(*rows))))
+    # A spreadsheet leaves a pasted `2.2e-09` as text, whatever its own mark is.
+    for evidence in ([match for match in matches if not match["power"]], matches):
+        if proven := "".join(sorted({_proven_mark(match) or "" for match in evidence})):
+            return proven
     mark = "," if delimiter == ";" else "."
     columns = [
         [match["digits"] for match in map(_match, cells) if match]

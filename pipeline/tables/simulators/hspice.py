@@ -63,7 +63,7 @@ def _records(body: list[Row], names: list[str]) -> Iterator[Row]:
         cells += more
         if len(cells) >= len(names):
             if cells != names:
-                if not any(map(_VALUE.fullmatch, cells)):
+                if "alter#" in cells or not any(map(_VALUE.fullmatch, cells)):
                     raise UserError(f"line {line} starts other measurements; keep them apart")
                 yield full_row(line, [_MEGA.sub("meg", cell) for cell in cells], len(names))
             cells = []

@@ -69,6 +69,8 @@ SAME_AS_CLEAN = {
     "notes": 'r,c,note,v(out)\n1000.5,1n,"ok, 1st\ntry",0.25\n2200,2.2n,,-1.5\n4700,4.7n,hm,1234.5',
     "thousands": 'r,c,v(out)\n"1,000.5",1e-9,0.25\n"2,200",2.2e-9,−1.5\n"4,700",4.7e-9,"1,234.5"',
     "German thousands": "r;c;v(out)\n1.000,5;1E-9;0,25\n2.200;2,2E-9;-1,5\n4.700;4,7E-9;1.234,5",
+    "pasted exponents": "r;c;v(out)\n1.000,5;1e-09;0,250\n2.200;2.2e-09;-1,5\n4700;4.7e-9;1234,5",
+    "a terminal's colours": "\x1b[1m" + CLEAN.replace("\n", "\x1b[0m\n", 1),
     "suffixes": "r,c,v(out)\n1.0005k,1nF,250 mV\n2k2,2.2n,-1.5 V\n4.7K,4700p,1234.5V\n",
     "spaces and units": "r c v(out)\n1000.5 1 nF 0.25 V\n2200 2.2 nF -1.5 V\n4700 4.7 nF 1234.5 V",
     "ngspice's print": "  Transient Analysis\n-----\nIndex  r  c  v(out)\n-----\n"

@@ -113,6 +113,20 @@ def test_maestro_s_corners_become_rows(read):
     }
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace(",", ", "),
+        lambda text: text.replace("Point,Test,Output", "POINT,TEST ,OUTPUT"),
+        lambda text: text.replace("\n", ",checked\n"),
+        lambda text: text.replace("1,ac,fc", "1,AC ,fc", 1),
+    ],
+)
+def test_maestro_s_export_survives_a_spreadsheet(read, edit):
+    text = (EXPORTS / "maestro.csv").read_text()
+    assert cells(read(edit(text))) == cells(read(text))
+
+
 def test_viva_s_traces_become_rows(read):
     names = ",".join(f"/out (r={r}) {axis}" for r in ("1k", "2k") for axis in "XY")
     table = read(f"{names}\n0,1,0,3\n1,2,,\n")
