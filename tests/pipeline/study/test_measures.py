@@ -171,7 +171,7 @@ def test_steps_that_are_not_there_give_reasons(measure):
     assert "outside the transient" in reasons["past"]
     assert "0 < low < high" in reasons["backwards"]
     assert "between 0 and 1" in reasons["percent"]
-    assert "does not oscillate" in reasons["still"]
+    assert "not oscillating" in reasons["still"]
 
 
 def test_a_sine_gives_frequency_average_and_swing(measure):
@@ -183,7 +183,7 @@ def test_a_sine_gives_frequency_average_and_swing(measure):
 def test_ringing_on_the_edges_adds_no_cycles():
     time = np.linspace(0, 10, 20_001)
     signal = np.sin(2 * pi * time) + 0.2 * np.sin(2 * pi * 25 * time)
-    assert measures.frequency(time, signal) == approx(1, rel=1e-3)
+    assert measures.measure("frequency", time, signal) == approx(1, rel=1e-3)
 
 
 def test_offset_of_a_follower(measure):
