@@ -70,16 +70,28 @@ def evaluate(node: Sum | Factor, columns: Mapping[int, np.ndarray] | np.ndarray)
             return OPERATORS[operator].numeric(*(evaluate(a, columns) for a in arguments))
 
 
-def factors_in(expression: Sum) -> Iterator[Factor]:
-    """Every factor, at any depth."""
+def sums_of(factor: Factor) -> tuple[Sum, ...]:
+    """Its arguments, or its base."""
+    if isinstance(factor, Call):
+        return factor.arguments
+    return (factor.base,) if isinstance(factor, Power) else ()
+
+
+def terms_in(expression: Sum) -> Iterator[Term]:
+    """Every term, at any depth."""
     for term in expression.terms:
+        yield term
         for factor in term.factors:
-            yield factor
-            if isinstance(factor, Power):
-                yield from factors_in(factor.base)
-            elif isinstance(factor, Call):
-                for argument in factor.arguments:
-                    yield from factors_in(argument)
+            for inner in sums_of(factor):
+                yield from terms_in(inner)
+
+
+def factors_in(expression: Sum) -> Iterator[Factor]:
+    return (factor for term in terms_in(expression) for factor in term.factors)
+
+
+def alone(factor: Factor) -> Sum:
+    return Sum((Term(1.0, (factor,)),))
 
 
 def inputs_in(expression: Sum) -> list[int]:
@@ -95,7 +107,7 @@ def multiplied_out(expression: Sum) -> Sum:
             if isinstance(factor, Power) and factor.exponent in (1, 2):
                 sums = [factor.base] * int(factor.exponent)
             else:
-                sums = [Sum((Term(1.0, (factor,)),))]
+                sums = [alone(factor)]
             for total in sums:
                 pairs = itertools.product(parts, total.terms)
                 parts = [Term(a.weight * b.weight, a.factors + b.factors) for a, b in pairs]

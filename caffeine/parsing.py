@@ -4,8 +4,9 @@ import ast
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from caffeine.expression import Call, Factor, Input, Power, Sum, Term
+from caffeine.expression import Call, Input, Power, Sum, Term, alone
 from caffeine.operators import OPERATORS
 
 MAX_LENGTH = 2000
@@ -40,7 +41,7 @@ def _read(node: ast.expr, inputs: dict[str, int], depth: int) -> Sum:
         case ast.Constant(int() | float() as value):
             return _constant(float(value))
         case ast.Name(name) if name in inputs:
-            return _single(Input(inputs[name]))
+            return alone(Input(inputs[name]))
         case ast.Name("pi"):
             return _constant(math.pi)
         case ast.Name(name):
@@ -60,14 +61,14 @@ def _read(node: ast.expr, inputs: dict[str, int], depth: int) -> Sum:
         case ast.Call(ast.Name("sqrt"), [argument], []):
             return _raised(read(argument), _constant(0.5))
         case ast.Call(ast.Name("db"), [argument], []):
-            magnitude = _single(Call("abs", (read(argument),)))
+            magnitude = alone(Call("abs", (read(argument),)))
             return Sum((Term(20.0, (Call("log10", (magnitude,)),)),))
         case ast.Call(ast.Name("min" | "max") as function, [first, _, _, *_] as arguments, []):
             return read(ast.Call(function, [first, ast.Call(function, arguments[1:], [])], []))
         case ast.Call(ast.Name(name), arguments, []):
             name = "log" if name == "ln" else name
             if name in OPERATORS and len(arguments) == OPERATORS[name].arity:
-                return _single(Call(name, tuple(map(read, arguments))))
+                return alone(Call(name, tuple(map(read, arguments))))
             raise ValueError(f"the equation calls {name!r}: no such function of that many values")
     raise ValueError("an equation holds only numbers, inputs, + - * / ** and functions")
 
@@ -76,10 +77,6 @@ def _constant(value: float) -> Sum:
     if not math.isfinite(value):
         raise OverflowError
     return Sum((Term(value),))
-
-
-def _single(factor: Factor) -> Sum:
-    return Sum((Term(1.0, (factor,)),))
 
 
 def _value(total: Sum) -> float | None:
@@ -99,7 +96,20 @@ def _raised(base: Sum, exponent: Sum) -> Sum:
     if power is not None:
         if number is not None and (number >= 0 or power % 1 == 0):
             return _constant(number**power)
-        return _single(Power(base, power))
+        return _spread(base, power) or alone(Power(base, power))
     if number is not None and number > 0:
-        return _single(Call("exp", (_times(_constant(math.log(number)), exponent),)))
-    return _single(Call("raise", (base, exponent)))
+        return alone(Call("exp", (_times(_constant(math.log(number)), exponent),)))
+    return alone(Call("raise", (base, exponent)))
+
+
+def _spread(base: Sum, power: float) -> Sum | None:
+    """The power of each factor, where that cannot lose a sign: 1/(2*a*b), and sqrt(a)."""
+    match base.terms:
+        case (Term(1, (Input(index, 1),)),):
+            return alone(Input(index, power))
+        case (Term(weight, factors),) if power % 1 == 0:
+            powers = [f for f in factors if not isinstance(f, Call)]
+            if len(powers) == len(factors):
+                raised = tuple(replace(f, exponent=f.exponent * power) for f in powers)
+                return Sum((Term(weight**power, raised),))
+    return None

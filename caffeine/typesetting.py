@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from caffeine.expression import Call, Factor, Input, Power, Sum, Term, inputs_in
+from caffeine.expression import Call, Factor, Input, Power, Sum, Term, inputs_in, sums_of
 from caffeine.notation import Notation, Signed, reads_as_one_name
 from caffeine.printing import number_text
 
@@ -92,7 +92,7 @@ def split_into_parts(sums: Sequence[Sum], inputs: int, most: int) -> list[Sum]:
 
 def _narrowed(term: Term, parts: list[Sum], first: int, most: int) -> Term:
     while _width(term) > most:
-        sums = [inner for factor in term.factors for inner in _sums(factor)]
+        sums = [inner for factor in term.factors for inner in sums_of(factor)]
         widest = max(sums, key=_width, default=Sum(()))
         if _width(widest) <= 2:
             break
@@ -111,18 +111,12 @@ def _swapped(factor: Factor, old: Sum, name: Input) -> Factor:
     return factor
 
 
-def _sums(factor: Factor) -> tuple[Sum, ...]:
-    if isinstance(factor, Call):
-        return factor.arguments
-    return (factor.base,) if isinstance(factor, Power) else ()
-
-
 def _width(node: Sum | Term) -> int:
     if isinstance(node, Sum):
         return sum(map(_width, node.terms))
     above, below = int(abs(node.weight) != 1 or not node.factors), 0
     for factor in node.factors:
-        width = 1 + sum(map(_width, _sums(factor)))
+        width = 1 + sum(map(_width, sums_of(factor)))
         if isinstance(factor, Call) or factor.exponent > 0:
             above += width
         else:

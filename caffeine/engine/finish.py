@@ -1,6 +1,7 @@
 """From a search's archive to the models that the user sees."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,15 +13,15 @@ from caffeine.engine.data import Data, Problem
 from caffeine.engine.kernel import kernel
 from caffeine.engine.measure import complexity_of, count_nodes
 from caffeine.engine.packing import pack, unpack
-from caffeine.engine.rounding import NEAR_EXACT, shorten
+from caffeine.engine.rounding import shorten
 from caffeine.engine.search import Outcome, Settings
 from caffeine.engine.selection import Evidence
 from caffeine.engine.solve import Workspace, fit, linearise, new_workspace, press
 from caffeine.engine.tree import Tree, constant_tree, new_trees
-from caffeine.expression import Sum, evaluate, inputs_in, multiplied_out
+from caffeine.expression import Sum, evaluate, inputs_in
 from caffeine.front import Front
 from caffeine.model import Model, relative_error
-from caffeine.printing import to_text
+from caffeine.tidying import tidied
 
 # More rows than this no longer change the digits that are printed.
 MAX_ROWS = 20_000
@@ -46,9 +47,14 @@ def finish(problem: Problem, outcome: Outcome, settings: Settings) -> tuple[Fron
     candidates = (_finish_tree(tree, problem, data, space) for tree in (constant_tree(), *trees))
     plain = outcome.inliers is None and np.ptp(problem.weights) == 0
     kept = _trade_off([c for c in candidates if c and c.size <= max_size], plain, data.exact)
-    if settings.exponents is None and settings.max_terms is None:
-        kept = [_tidier(c, max_size, problem, data, space) for c in kept]
-        kept = _trade_off(kept, plain, data.exact)
+
+    def refit(expression: Sum, held: Collection[float]) -> Finished | None:
+        tree = pack(expression, data, held)
+        return (
+            _finish_tree(tree, problem, data, space) if len(tree) < len(space.trial) - 4 else None
+        )
+
+    kept = _trade_off(tidied(kept, refit, problem, settings, data.exact), plain, data.exact)
 
     evidence = Evidence(
         press=np.array([c.press for c in kept]),
@@ -73,20 +79,6 @@ def _trade_off(candidates: list[Finished], plain: bool, exact: float) -> list[Fi
     losses = np.array([c.train_error if plain else c.loss for c in ranked])
     losses[[c.press <= exact for c in ranked]] = 0.0
     return [ranked[i] for i in undominated(losses)]
-
-
-def _tidier(
-    found: Finished, max_size: int, problem: Problem, data: Data, space: Workspace
-) -> Finished:
-    """An exact 3*x*(x - 0.66666666666667) reads better as 3*x**2 - 2*x, despite the nodes."""
-    if found.loss > max(NEAR_EXACT, data.exact):
-        return found
-    tree = pack(multiplied_out(found.expression), data)
-    other = _finish_tree(tree, problem, data, space) if len(tree) < len(space.trial) - 4 else None
-    if other is None or other.size > max_size or other.loss > 2 * max(found.loss, data.exact):
-        return found
-    names = ["x"] * len(problem.names)
-    return min(found, other, key=lambda c: len(to_text(c.expression, names)) + c.size)
 
 
 def _finish_tree(found: Tree, problem: Problem, data: Data, space: Workspace) -> Finished | None:

@@ -1,6 +1,6 @@
 """Between expressions in the user's units and the packed trees that kernels work on."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,11 @@ def _reading_order(term: Term) -> tuple[Any, ...]:
     return term.weight < 0, not term.factors, len(term.factors) - len(inputs), len(inputs), inputs
 
 
-def pack(expression: Sum, data: Data) -> Tree:
-    """A tree of exactly the needed length, on normalised data, with free weights."""
+def pack(expression: Sum, data: Data, held: Collection[float] | None = None) -> Tree:
+    """A tree of exactly the needed length, on normalised data, with free weights.
+
+    Given `held`, exponents of any other magnitude are free too.
+    """
     nodes: list[tuple[Any, ...]] = []
 
     def add(kind: int, value: float, children: tuple[Any, ...], index: int = 0) -> None:
@@ -55,7 +58,8 @@ def pack(expression: Sum, data: Data) -> Tree:
         nodes.append(())
         for child in children:
             visit(child)
-        nodes[at] = (kind, kind == TERM, False, len(nodes) - at, index, value, 0.0, 0.0)
+        tuned = kind in (INPUT, POW) and held is not None and abs(value) not in held
+        nodes[at] = (kind, kind == TERM or tuned, False, len(nodes) - at, index, value, 0.0, 0.0)
 
     def visit(node: Sum | Term | Factor) -> None:
         match node:

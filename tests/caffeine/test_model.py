@@ -105,7 +105,17 @@ def test_a_name_that_is_a_formula_keeps_its_brackets():
 
 
 @pytest.mark.parametrize(
-    "text", ["20*log10(a)", "a/(2*pi*b)", "90 - 180*atan(a)/pi", "4*pi*a", "3.1416*a", "1/pi"]
+    "text",
+    [
+        "20*log10(a)",
+        "a/(2*pi*b)",
+        "90 - 180*atan(a)/pi",
+        "4*pi*a",
+        "3.1416*a",
+        "1/pi",
+        "1/(2*pi*a*b)",
+        "sqrt(a)/b",
+    ],
 )
 def test_decibels_and_pi_print_as_they_are_written(text):
     assert str(model_of(text)) == text
