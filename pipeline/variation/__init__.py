@@ -1,0 +1,1 @@
+"""Statistics of functions of standard-normal draws, from few evaluations."""
