@@ -17,3 +17,9 @@ def find_name(wanted: str, names: Collection[str], without_units: bool = False) 
 def _same(wanted: str, name: str, without_units: bool) -> bool:
     spellings = [name, _UNIT_IN_NAME.sub("", name)] if without_units else [name]
     return wanted.strip().lower() in map(str.lower, spellings)
+
+
+def unit_in_name(name: str) -> str:
+    """`pF` in `C (pF)` or in `C [pF]`; empty if the name has none."""
+    found = _UNIT_IN_NAME.search(name)
+    return found[0].strip()[1:-1].strip() if found else ""

@@ -14,7 +14,7 @@ _FEWEST_FAINT_SAMPLES = 8
 _STEADY = 0.05  # how far a cycle's extremes may be from the last ones', over their swing
 _PAUSE = 4  # typical periods
 _DYING = 0.95  # of the swing remains after the later half of the cycles
-_GROWING = 1.2  # times the swing, over the last two cycles
+_GROWING = 1.1  # times the swing of the cycle before
 _GRID = 2048  # points in a cycle, for its spectrum
 _MOST_HARMONICS = 100
 _MOST_DRIFT = 0.01  # of the mean in one cycle, over the swing
@@ -29,7 +29,7 @@ def frequency(time: np.ndarray, signal: np.ndarray) -> float:
     later = swings[(swings.size - 1) // 2 :]
     if later[-1] < _DYING * later[0] and (np.diff(later) < 0).all():
         raise failed("the signal is not oscillating: its ringing dies away")
-    if swings.size > 2 and swings[-1] > _GROWING * swings[-3] and (np.diff(swings) > 0).all():
+    if swings[-1] > _GROWING * swings[-2] and (np.diff(swings) > 0).all():
         raise failed("the oscillation is still growing at the end; run it for longer")
     final = np.median(extremes[-3:], axis=0)
     steady = np.abs(extremes - final).max(axis=1) <= _STEADY * np.ptp(final)
