@@ -1,5 +1,7 @@
 """The frequency and distortion of a signal once it repeats."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +19,8 @@ _DYING = 0.95  # of the swing remains after the later half of the cycles
 _GROWING = 1.1  # times the swing of the cycle before
 _GRID = 2048  # points in a cycle, for its spectrum
 _MOST_HARMONICS = 100
-_MOST_DRIFT = 0.01  # of the mean in one cycle, over the swing
+_MOST_BULGE = 0.02  # of a spline between two samples, over the swing
+_MOST_DRIFT = 0.03  # of the mean in one cycle, over the swing; less is subtracted
 
 
 def frequency(time: np.ndarray, signal: np.ndarray) -> float:
@@ -41,8 +44,6 @@ def distortion(
     time: np.ndarray, signal: np.ndarray, *, fundamental: float | None = None, harmonics: float = 9
 ) -> float:
     """Harmonics 2 to `harmonics` over the fundamental, in the last cycle, as a percentage."""
-    from scipy.interpolate import Akima1DInterpolator
-
     if harmonics not in range(2, _MOST_HARMONICS + 1):
         raise failed(f"harmonics is a whole number from 2 to {_MOST_HARMONICS}")
     fundamental = frequency(time, signal) if fundamental is None else fundamental
@@ -51,7 +52,7 @@ def distortion(
     period = 1 / fundamental
     if (time > time[-1] - period).sum() <= 2 * harmonics:
         raise failed("a cycle has too few points for its harmonics; shorten the time step")
-    curve = Akima1DInterpolator(time, signal, method="makima", extrapolate=True)
+    curve = _curve(*window(time, signal, time[-1] - 3 * period))
     share = np.arange(_GRID) / _GRID
     last = time[-1] - period + period * share
     cycle, drift = curve(last), 0.0
@@ -59,10 +60,24 @@ def distortion(
         drift = (cycle.mean() - curve(last - shift).mean()) * period / shift
     if abs(drift) > _MOST_DRIFT * np.ptp(cycle):
         raise failed("the signal does not yet repeat at the fundamental; run it for longer")
-    amplitudes = np.abs(np.fft.rfft(cycle))[1 : int(harmonics) + 1] * 2 / _GRID
+    amplitudes = np.abs(np.fft.rfft(cycle - drift * share))[1 : int(harmonics) + 1] * 2 / _GRID
     if amplitudes[0] <= max(_SILENT, ROUNDING * np.abs(cycle).max()):
         raise failed("the signal has nothing at the fundamental")
     return float(100 * np.linalg.norm(amplitudes[1:]) / amplitudes[0])
+
+
+def _curve(time: np.ndarray, signal: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A spline, which adds almost no distortion; straight lines if it would ring at an edge."""
+    from scipy.interpolate import CubicSpline
+
+    time, first = np.unique(time, return_index=True)
+    spline, straight = (
+        CubicSpline(time, signal[first]),
+        partial(np.interp, xp=time, fp=signal[first]),
+    )
+    between = (time[1:] + time[:-1]) / 2
+    rings = np.abs(spline(between) - straight(between)).max() > _MOST_BULGE * np.ptp(signal)
+    return straight if rings else spline
 
 
 def _lasting_cycles(time: np.ndarray, signal: np.ndarray) -> np.ndarray:

@@ -57,8 +57,8 @@ def test_an_oscillation_that_is_still_growing_has_no_frequency():
 def test_distortion_is_the_harmonics_over_the_fundamental():
     signal = 5 + SINE + 0.003 * np.cos(4 * pi * TIME) + 0.004 * np.sin(6 * pi * TIME)
     assert measure("thd", TIME, signal) == approx(0.5, rel=1e-2)
-    assert measure("thd", TIME, signal, fundamental=1, harmonics=2) == approx(0.3, rel=1e-2)
-    assert measure("thd", TIME, SINE, fundamental=1) < 1e-3
+    assert measure("thd", TIME, signal, fundamental=1, harmonics=2) == approx(0.3, rel=1e-4)
+    assert measure("thd", TIME, SINE + TIME / 100, fundamental=1) < 1e-3
     square = 100 * hypot(1 / 3, 1 / 5, 1 / 7, 1 / 9)
     assert measure("thd", TIME, np.sign(SINE), fundamental=1) == approx(square, rel=0.01)
 
