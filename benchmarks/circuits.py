@@ -92,7 +92,7 @@ def measure(case: Case, seed: int, effort: float) -> dict[str, Any]:
     fit = CaffeineRegressor(random_state=seed, effort=effort, bounds=case.bounds)
     best, short = fit.fit(case.X, case.y).predict(case.X_test), fit.short_.predict(case.X_test)
     ours, theirs = case.quantiles(best), black_box_quantiles(case, fit.scale_)
-    stated = np.quantile(fit.expected_misses(fit.model_), 0.9)
+    stated = np.nanquantile(fit.expected_misses(fit.model_), 0.9)
     return {
         "circuit": case.folder.name.rpartition("-")[0],
         "output": case.output,

@@ -27,7 +27,7 @@ from caffeine.printing import to_text
 Interval = tuple[float, float]
 
 # Over a box, these take their extremes at its corners.
-_MONOTONE = {"exp", "exp2", "exp10", "log", "log10", "tanh", "atan", "max", "min"}
+_MONOTONE = {"exp", "exp2", "exp10", "log", "log10", "tanh", "sinh", "atan", "max", "min"}
 
 
 class Step(NamedTuple):

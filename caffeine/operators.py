@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 # The order means nothing: kernels ask the tables at the end of this file about a kind.
-KINDS = 19
+KINDS = 20
 SUM, TERM, INPUT, POW, EXP, EXP2, EXP10, LOG, LOG10, ABS, SIN, COS, TAN, TANH = range(14)
-MAX, MIN, RAISE, LTE, ATAN = range(14, KINDS)
+MAX, MIN, RAISE, LTE, ATAN, SINH = range(14, KINDS)
 
 
 class Trait(Flag):
@@ -71,6 +71,7 @@ OPERATORS = {
     "cos": Operator(COS, 1, np.cos, _function("cos"), Trait.EVEN | Trait.PERIODIC),
     "tan": Operator(TAN, 1, np.tan, _function("tan"), Trait.ODD | Trait.PERIODIC),
     "tanh": Operator(TANH, 1, np.tanh, _function("tanh"), Trait.ODD),
+    "sinh": Operator(SINH, 1, np.sinh, _function("sinh"), Trait.ODD),
     "atan": Operator(ATAN, 1, np.arctan, _function("atan"), Trait.ODD),
     "max": Operator(MAX, 2, np.maximum, _function("Max"), _EXTREME),
     "min": Operator(MIN, 2, np.minimum, _function("Min"), _EXTREME),

@@ -14,6 +14,12 @@ class Scale:
     kind: Literal["linear", "log", "asinh"] = "linear"
     knee: float = 0.0
 
+    def __post_init__(self) -> None:
+        if self.kind not in ("linear", "log", "asinh"):
+            raise ValueError(f"a scale is 'linear', 'log' or 'asinh', not {self.kind!r}")
+        if self.kind == "asinh" and not 0 < self.knee < np.inf:
+            raise ValueError("an asinh scale needs a knee above 0")
+
     @property
     def relative(self) -> bool:
         return self.kind != "linear"

@@ -52,4 +52,8 @@ class Tube:
     def adapts(self, adaptations: int, share_inside: float) -> bool:
         """Whether the tube narrows, with that share of the rows inside it."""
         narrower = self.radius(adaptations + 1) < self.radius(adaptations)
-        return narrower and 100 * share_inside >= self.adaptation
+        return narrower and self.is_met(share_inside)
+
+    def is_met(self, share_inside: float) -> bool:
+        """Shares are sums of rounded weights, so this allows for rounding."""
+        return 100 * (share_inside + 1e-9) >= self.adaptation

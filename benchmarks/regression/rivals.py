@@ -28,12 +28,20 @@ class Result(NamedTuple):
     seconds: float
 
 
-def ours(X: np.ndarray, y: np.ndarray, seconds: float, seed: int, extra: Sequence[str]) -> Result:
+def ours(
+    X: np.ndarray,
+    y: np.ndarray,
+    seconds: float,
+    seed: int,
+    extra: Sequence[str],
+    loss: str = "squared",
+) -> Result:
     """`extra` names operators beyond the default ones."""
     warnings.simplefilter("ignore", ExtrapolationWarning)
     regressor = CaffeineRegressor(
         max_size=MAX_SIZE,
         max_time=seconds,
+        loss=loss,
         random_state=seed,
         operators=sorted({*DEFAULT_OPERATORS, *extra}),
     )

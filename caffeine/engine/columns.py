@@ -92,6 +92,15 @@ def logarithm(out: Column, a: Column) -> None:
 
 
 @kernel
+def inverse_sinh(out: Column, a: Column) -> None:
+    for r in range(len(out)):
+        out[r] = abs(a[r]) + math.sqrt(1.0 + a[r] * a[r])
+    logarithm(out, out)
+    for r in range(len(out)):
+        out[r] = math.copysign(out[r], a[r])
+
+
+@kernel
 def multiply_by_power(out: Column, a: Column, exponent: int) -> None:
     for _ in range(exponent):
         multiply_by(out, a)

@@ -28,6 +28,7 @@ from caffeine.operators import (
     RAISE,
     RATE,
     SIN,
+    SINH,
     SUM,
     TAN,
     TANH,
@@ -117,6 +118,11 @@ def _apply(tree: Tree, node: int, values: np.ndarray) -> None:
         columns.exponentiate(out)
         for r in range(len(out)):
             out[r] = 1.0 - 2.0 / (out[r] + 1.0)
+    elif kind == SINH:
+        columns.scale(out, 1.0, a)
+        columns.exponentiate(out)
+        for r in range(len(out)):
+            out[r] = 0.5 * (out[r] - 1.0 / out[r])
     elif ARITY[kind] == 1:
         for r in range(len(out)):
             out[r] = _trigonometric(kind, a[r])
@@ -145,11 +151,13 @@ def _trigonometric(kind: int, x: float) -> float:
 
 @kernel
 def _slope(kind: int, x: float, value: float) -> float:
-    """Of abs, tanh or a trigonometric function, whose value at x is `value`."""
+    """Of abs, or a trigonometric or hyperbolic function, whose value at x is `value`."""
     if kind in (SIN, COS):
         return math.cos(x) if kind == SIN else -math.sin(x)
     if kind in (TAN, TANH):
         return 1.0 + value * value if kind == TAN else 1.0 - value * value
+    if kind == SINH:
+        return math.sqrt(1.0 + value * value)
     return 1.0 / (1.0 + x * x) if kind == ATAN else math.copysign(1.0, x)
 
 

@@ -18,6 +18,7 @@ from caffeine.operators import (
     RAISE,
     RATE,
     SIN,
+    SINH,
     SUM,
     TAN,
     TANH,
@@ -125,6 +126,8 @@ def _operator(tree: Tree, node: int) -> Interval:
         return UNDEFINED if pole else (math.tan(low), math.tan(high))
     if kind == TANH:
         return math.tanh(low), math.tanh(high)
+    if kind == SINH:
+        return math.sinh(low), math.sinh(high)
     if kind == ATAN:
         return math.atan(low), math.atan(high)
     second = end(tree, node + 1)

@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from caffeine.engine.archive import Archive
 from caffeine.expression import Sum
+from caffeine.scale import Scale
 from caffeine.tube import Tube
 
 
@@ -23,11 +24,20 @@ class Settings:
     operators: tuple[str, ...] | None
     exponents: tuple[float, ...] | None
     start: Sum | None
+    loss: str
+    scale: Scale | None
+    folds: int
     tube: Tube | None
     effort: float
     max_time: float | None
     jobs: int
     seed: int
+
+    def with_share(self, share: float) -> "Settings":
+        """The same, with that share of the budget."""
+        return replace(
+            self, effort=share * self.effort, max_time=self.max_time and share * self.max_time
+        )
 
     def start_clock(self) -> Callable[[], float]:
         """A function for the share of `max_time` that has gone since now; 0 if there is none."""

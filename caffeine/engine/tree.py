@@ -34,10 +34,11 @@ def new_trees(*shape: int) -> np.ndarray:
     return trees
 
 
-def constant_tree() -> Tree:
+def constant_tree(value: float = 0.0) -> Tree:
     """A lone offset, of exactly the needed length."""
     tree = new_trees(2)
     tree["length"], tree["kind"][1], tree["free"][1] = (2, 1), TERM, True
+    tree["value"][1] = value
     return tree
 
 

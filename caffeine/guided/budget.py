@@ -1,4 +1,4 @@
-"""When the search stops."""
+"""What a node costs, and when the search stops."""
 
 import math
 
@@ -14,6 +14,20 @@ LONGEST_EPOCH = 0.25 * SECOND
 FIRST_EPOCH = 0.01 * SECOND
 # Of `max_time`, this share is left for tuning and rounding the front, but at most these seconds.
 FINISHING = 0.12
+# The default budget is for a table of this shape. It grows with the rows within these factors, and
+# shrinks for fewer inputs, of which each table has as if SPARE_INPUTS more.
+USUAL_ROWS, USUAL_INPUTS, ROW_FACTORS, SPARE_INPUTS = 243, 10, (0.1, 2.5), 2
+# The search has stalled when cost has not fallen by PROGRESS for as long as it took to get there,
+# and a share PATIENCE of the budget. An exact model gets EXACT_WORK, and a share of what it took.
+PROGRESS, PATIENCE = 0.01, 0.15
+EXACT_WORK, EXACT_PATIENCE = 0.06 * SECOND, 0.3
+# A node is dearer where there are many inputs to pick from.
+PRICE_OF_CHOICE = 0.3
+
+
+def price(rows: int, inputs: int) -> float:
+    """The share of PRESS that a node must save to be worth having."""
+    return (1.0 + PRICE_OF_CHOICE * math.log(inputs)) / rows
 
 
 class Budget:
@@ -23,7 +37,8 @@ class Budget:
         self.settings = settings
         self.time_spent = settings.start_clock()
         self.column = rows + OVERHEAD_ROWS
-        demand = min(max(rows / 243, 0.1), 2.5) * min((inputs + 2) / 12, 1.0)
+        demand = min(max(rows / USUAL_ROWS, ROW_FACTORS[0]), ROW_FACTORS[1])
+        demand *= min((inputs + SPARE_INPUTS) / (USUAL_INPUTS + SPARE_INPUTS), 1.0)
         seconds = settings.max_time or DEFAULT_SECONDS * settings.effort * demand
         self.total = seconds * SECOND
         self.spent = self.improved_at = 0.0
@@ -47,11 +62,11 @@ class Budget:
 
     def is_over(self, cost: float, exact: bool) -> bool:
         """`cost` is the best model's. An exact one gets a little while to become shorter."""
-        if cost < self.cost - (0.0 if exact else 0.01):
+        if cost < self.cost - (0.0 if exact else PROGRESS):
             self.cost, self.improved_at = cost, self.spent
         idle = self.spent - self.improved_at
         if exact:
-            stalled = idle > 0.06 * SECOND + 0.3 * self.improved_at
+            stalled = idle > EXACT_WORK + EXACT_PATIENCE * self.improved_at
         else:
-            stalled = not self.settings.max_time and idle > self.improved_at + 0.15 * self.total
+            stalled = not self.settings.max_time and idle > self.improved_at + PATIENCE * self.total
         return stalled or self.progress() >= 1

@@ -4,6 +4,7 @@ A graft starts with weight 0, so the child is as good as its parent before it is
 """
 
 from caffeine.engine import columns
+from caffeine.engine.chance import Random, below, between, chance
 from caffeine.engine.data import Inputs
 from caffeine.engine.kernel import kernel
 from caffeine.engine.limits import holds
@@ -22,18 +23,29 @@ from caffeine.engine.tree import (
     parent_of,
     remove,
 )
-from caffeine.guided.pieces import best_operator, clear, extend, multiply_at_random
+from caffeine.guided import odds
+from caffeine.guided.pieces import (
+    FIRST_FACTOR,
+    ITS_TERM,
+    best_operator,
+    clear,
+    extend,
+    has_factors,
+    multiply_at_random,
+)
 from caffeine.guided.rules import Rules
-from caffeine.guided.scratch import Random, Scratch, below, draw, draw_node
+from caffeine.guided.scratch import Scratch, draw, draw_node
 from caffeine.operators import EXP, INPUT, LOG, ONLY, POW, SUM, TERM
 
 # Where a piece can go: into a sum, onto a term, onto a whole sum, or beside an input.
 ADD, MULTIPLY, MULTIPLY_ALL, SHIFT = range(4)
-WAY_ODDS = (0.56, 0.26, 0.08, 0.1)
 # What a piece starts from.
 NOTHING, AN_INPUT, AN_OPERATOR, A_TERM = range(4)
-SEED_ODDS = (0.53, 0.15, 0.07, 0.25)
 MOST_TRIES = 9
+# In the piece log(x), x follows the operator, its sum and the term of that.
+LOGGED_INPUT = FIRST_FACTOR + 3
+# A new exponent starts here, since one of 0 would be dropped.
+NEARLY_ZERO = 1e-9
 
 
 @kernel
@@ -48,18 +60,19 @@ def grow(
 ) -> bool:
     """Try a few places and pieces, and graft the one that promises most for its size."""
     most = 0.0
-    for _ in range(1 + below(rng, MOST_TRIES)):
-        way = draw(WAY_ODDS, rng)
+    for _ in range(1 + below(MOST_TRIES, rng)):
+        way = draw(odds.WAYS, rng)
         place = _choose_place(scratch, way, inputs, space, rng)
         if place < 0:
             continue
         _seed(scratch, donor, inputs, rules, space, parameters, rng)
-        seeded = end(scratch.piece, 0) > 2
+        seeded = has_factors(scratch.piece)
         logs = rules.allowed[LOG] if way == ADD else rules.any_exponent
         gain = extend(scratch, inputs, rules, space, parameters, logs and way != SHIFT, rng)
-        added = end(scratch.piece, 0) + (1.0 if way == ADD else 3.0)
+        added = end(scratch.piece, 0) + (1.0 if way == ADD else odds.BRACKET_NODES)
         as_exponent = way != ADD and not seeded and _is_logarithm(scratch.piece)
-        merit = gain / (3.0 if as_exponent else added) * (0.5 + rng.random())
+        added = odds.INPUT_NODES + odds.EXPONENT_NODES if as_exponent else added
+        merit = gain / added * between(odds.GRAFT_LUCK, rng)
         if merit > most:
             copy_subtree(scratch.spare, scratch.parent, 0)
             if _graft(scratch.spare, scratch.piece, way, place, as_exponent, rules, rng):
@@ -70,7 +83,7 @@ def grow(
 
 @kernel
 def _is_logarithm(piece: Tree) -> bool:
-    return end(piece, 0) == 6 and piece[2]["kind"] == LOG
+    return end(piece, 0) == LOGGED_INPUT + 1 and piece[FIRST_FACTOR]["kind"] == LOG
 
 
 @kernel
@@ -108,19 +121,19 @@ def _seed(
     rng: Random,
 ) -> None:
     """Start the piece from nothing, an input, an operator, or part of this or another model."""
-    piece, seed = scratch.piece, draw(SEED_ODDS, rng)
+    piece, seed = scratch.piece, draw(odds.SEEDS, rng)
     clear(piece)
     if seed == AN_OPERATOR:
         best_operator(scratch, inputs, rules, space, parameters, rng)
     elif seed == AN_INPUT:
-        multiply_at_random(piece, 1, scratch, inputs, rules, rng)
+        multiply_at_random(piece, ITS_TERM, scratch, inputs, rules, rng)
     elif seed == A_TERM:
-        source = scratch.parent if rng.random() < 0.5 else donor
+        source = scratch.parent if chance(odds.EVEN, rng) else donor
         term = draw_node(source, ONLY[TERM], rng)
-        factor, keep = term + 1, 1.0 if rng.random() < 0.5 else 0.6
+        factor, keep = term + 1, 1.0 if chance(odds.EVEN, rng) else odds.KEEPS_FACTOR
         while term >= 0 and factor < end(source, term):
-            if rng.random() < keep:
-                append_copy(piece, 1, source, factor)
+            if chance(keep, rng):
+                append_copy(piece, ITS_TERM, source, factor)
             factor = end(source, factor)
 
 
@@ -131,16 +144,16 @@ def _graft(
     if way == MULTIPLY_ALL:
         place = _bracket(tree, place)
     if as_exponent:
-        append_input(tree, place, piece[5]["input"], 1e-9, True)
+        append_input(tree, place, piece[LOGGED_INPUT]["input"], NEARLY_ZERO, True)
         return True
     if way == SHIFT:
         place = _open_input(tree, place, rules)
     elif way != ADD:
-        place = _open_factor(tree, place, rules, rng) if end(piece, 0) > 2 else -1
+        place = _open_factor(tree, place, rules, rng) if has_factors(piece) else -1
     if place < 0:
         return False
-    tree[append_copy(tree, place, piece, 1)]["value"] = 0.0
-    if way == ADD and offset_of(tree, place) < 0 and rng.random() < 0.2:
+    tree[append_copy(tree, place, piece, ITS_TERM)]["value"] = 0.0
+    if way == ADD and offset_of(tree, place) < 0 and chance(odds.ADDS_OFFSET, rng):
         append(tree, place, TERM, 0.0, True)
     deepest = 0
     for node in range(place, end(tree, place)):
@@ -171,16 +184,16 @@ def _open_input(tree: Tree, node: int, rules: Rules) -> int:
 @kernel
 def _open_factor(tree: Tree, term: int, rules: Rules, rng: Random) -> int:
     """Multiply a term by exp(0) or by (1)**p, and return the new sum."""
-    if rules.allowed[EXP] and rng.random() < 0.2:
+    if rules.allowed[EXP] and chance(odds.OPENS_EXPONENTIAL, rng):
         return append(tree, append(tree, term, EXP, 0.0, False), SUM, 0.0, False)
     if len(rules.powers) == 0:
         return -1
-    power = rules.powers[below(rng, len(rules.powers))]
-    if rng.random() < 0.5 and holds(rules.powers, 1.0):
+    power = rules.powers[below(len(rules.powers), rng)]
+    if chance(odds.EVEN, rng) and holds(rules.powers, 1.0):
         power = 1.0
-    if rules.any_power and power == 0.5 and rng.random() < 0.5:
+    if rules.any_power and power == 0.5 and chance(odds.EVEN, rng):
         power = -0.5
-    free = rules.any_power and power != 1.0 and rng.random() < 0.5
+    free = rules.any_power and power != 1.0 and chance(odds.EVEN, rng)
     total = append(tree, append(tree, term, POW, power, free), SUM, 0.0, False)
     append(tree, total, TERM, 1.0, True)
     return total

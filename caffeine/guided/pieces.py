@@ -3,6 +3,7 @@
 import math
 
 from caffeine.engine import columns
+from caffeine.engine.chance import Random, below, between, chance
 from caffeine.engine.data import Inputs
 from caffeine.engine.evaluate import evaluate
 from caffeine.engine.interval import enclose
@@ -20,8 +21,9 @@ from caffeine.engine.tree import (
     scale_sum,
     set_node,
 )
+from caffeine.guided import odds
 from caffeine.guided.rules import Rules
-from caffeine.guided.scratch import Random, Scratch, below
+from caffeine.guided.scratch import Scratch
 from caffeine.guided.screen import (
     LOGARITHM,
     draw_exponent,
@@ -44,14 +46,24 @@ from caffeine.operators import (
     TERM,
 )
 
-OPERATOR_TRIES = 5
+# The nodes of a piece, after its sum.
+ITS_TERM, FIRST_FACTOR = 1, 2
+OPERATOR_TRIES, MOST_POWERS = 5, 4
+# An argument whose spread is below this share of its value is a constant.
+FLAT = 1e-12
+ANGLE_UNITS = (0.5, 2.0, math.pi, 2 * math.pi)
 
 
 @kernel
 def clear(piece: Tree) -> None:
-    """Make it the constant 1: a sum whose one term, node 1, has no factors."""
+    """Make it the constant 1: a sum whose one term has no factors."""
     set_node(piece, 0, SUM, 0.0, False)
     append(piece, 0, TERM, 1.0, True)
+
+
+@kernel
+def has_factors(piece: Tree) -> bool:
+    return end(piece, 0) > FIRST_FACTOR
 
 
 @kernel
@@ -68,7 +80,9 @@ def multiply_at_random(
     tree: Tree, term: int, scratch: Scratch, inputs: Inputs, rules: Rules, rng: Random
 ) -> None:
     index, exponent = draw_input(scratch, inputs, rng), draw_exponent(rules, rng)
-    if (rng.random() < 0.6 or not takes(inputs, index, exponent)) and holds(rules.exponents, 1.0):
+    if (chance(odds.FIRST_POWER, rng) or not takes(inputs, index, exponent)) and holds(
+        rules.exponents, 1.0
+    ):
         exponent = 1.0
     multiply_in(tree, term, index, exponent, rules.any_exponent and inputs.low[index] >= 0.0)
 
@@ -96,24 +110,24 @@ def extend(
     piece, gain = scratch.piece, 0.0
     if not column_of(piece, scratch, inputs):
         return 0.0
-    columns.multiply(scratch.candidates[0], 1.0, scratch.modulator, scratch.values[1])
-    for _ in range(4):
-        count = list_powers(scratch, inputs, rules, logs and end(piece, 0) == 2, rng)
+    columns.multiply(scratch.candidates[0], 1.0, scratch.modulator, scratch.values[ITS_TERM])
+    for _ in range(MOST_POWERS):
+        count = list_powers(scratch, inputs, rules, logs and not has_factors(piece), rng)
         measure_gains(count, space, parameters, scratch)
         best, most = 0, 0.0
         for k in range(count):
-            added = 0.0 if k == 0 else 1.0 if scratch.exponents[k] == 1.0 else 3.0
-            length = end(piece, 0) + 3.0 + added
-            merit = scratch.gains[k] * (0.5 + 0.5 * rng.random()) / length
+            added = odds.INPUT_NODES + odds.EXPONENT_NODES * (scratch.exponents[k] != 1.0)
+            length = end(piece, 0) + odds.TERM_NODES + (added if k else 0.0)
+            merit = scratch.gains[k] * between(odds.POWER_LUCK, rng) / length
             if merit > most:
                 best, most = k, merit
         gain = scratch.gains[best]
         if best == 0:
             break
         index = scratch.inputs[best]
-        tuned = rules.any_exponent and inputs.low[index] >= 0.0 and rng.random() < 0.8
-        multiply_in(piece, 1, index, scratch.exponents[best], tuned)
-        if scratch.exponents[best] == LOGARITHM or rng.random() < 0.5:
+        tuned = rules.any_exponent and inputs.low[index] >= 0.0 and chance(odds.TUNES_EXPONENT, rng)
+        multiply_in(piece, ITS_TERM, index, scratch.exponents[best], tuned)
+        if scratch.exponents[best] == LOGARITHM or chance(odds.EVEN, rng):
             break
         columns.scale(scratch.candidates[0], 1.0, scratch.candidates[best])
     return gain
@@ -128,11 +142,13 @@ def best_operator(
     clear(scratch.spare)
     for _ in range(OPERATOR_TRIES):
         clear(argument)
-        for _ in range(1 if rng.random() < 0.6 else 2 + below(rng, 2)):
-            multiply_at_random(argument, 1, scratch, inputs, rules, rng)
-        space.work[0] += 24
+        for _ in range(1 if chance(odds.LONE_INPUT, rng) else 2 + below(2, rng)):
+            multiply_at_random(argument, ITS_TERM, scratch, inputs, rules, rng)
+        space.work[0] += odds.OPERATOR_WORK
         if apply_operator(scratch, inputs, rules, rng):
-            columns.multiply(scratch.candidates[0], 1.0, scratch.modulator, scratch.values[1])
+            columns.multiply(
+                scratch.candidates[0], 1.0, scratch.modulator, scratch.values[ITS_TERM]
+            )
             measure_gains(1, space, parameters, scratch)
             merit = scratch.gains[0] / end(scratch.piece, 0)
             if merit > most:
@@ -150,16 +166,17 @@ def apply_operator(scratch: Scratch, inputs: Inputs, rules: Rules, rng: Random) 
     argument, piece = scratch.argument, scratch.piece
     if len(rules.menu) == 0 or not column_of(argument, scratch, inputs):
         return False
-    kind = rules.menu[below(rng, len(rules.menu))]
-    power = rules.powers[below(rng, len(rules.powers))] if kind == POW else 0.0
-    row = below(rng, len(scratch.modulator))
+    kind = rules.menu[below(len(rules.menu), rng)]
+    power = rules.powers[below(len(rules.powers), rng)] if kind == POW else 0.0
+    row = below(len(scratch.modulator), rng)
     pivot, spread = scratch.values[0, row], columns.moments(scratch.values[0])[1]
-    if not spread > 1e-12 * abs(pivot):
+    if not spread > FLAT * abs(pivot):
         return False
-    steepness = math.copysign(math.exp(rng.random() * 2.5 - 1.5), rng.random() - 0.5) / spread
+    steepness = math.exp(between(odds.LOG_STEEPNESS, rng)) / spread
+    steepness *= -1.0 if chance(odds.EVEN, rng) else 1.0
     positive = IS_LOGARITHM[kind] or kind == RAISE or (kind == POW and power < 1.0)
     clear(piece)
-    operator = append(piece, 1, kind, power, False)
+    operator = append(piece, ITS_TERM, kind, power, False)
     if IS_SELECTION[kind]:
         append_copy(piece, operator, argument, 0)
         _add_match(
@@ -169,7 +186,7 @@ def apply_operator(scratch: Scratch, inputs: Inputs, rules: Rules, rng: Random) 
             append_copy(piece, operator, argument, 0)
             add_offset(piece, append(piece, operator, SUM, 0.0, False), pivot + 1.0 / steepness)
         return column_of(piece, scratch, inputs)
-    if IS_PERIODIC[kind] and rng.random() < 0.7:
+    if IS_PERIODIC[kind] and chance(odds.NATURAL_UNITS, rng):
         _use_natural_units(argument, inputs, rng)
     elif IS_EXPONENTIAL[kind]:
         scale_sum(argument, 0, steepness)
@@ -179,7 +196,9 @@ def apply_operator(scratch: Scratch, inputs: Inputs, rules: Rules, rng: Random) 
         _add_match(argument, 0, -pivot, row, scratch, inputs, rng)
         scale_sum(argument, 0, steepness)
     append_copy(piece, operator, argument, 0)
-    piece[operator]["free"] = kind == POW and positive and rules.any_power and rng.random() < 0.6
+    piece[operator]["free"] = (
+        kind == POW and positive and rules.any_power and chance(odds.TUNES_POWER, rng)
+    )
     if kind == RAISE:
         exponent = append(piece, append(piece, operator, SUM, 0.0, False), TERM, 1.0, True)
         multiply_at_random(piece, exponent, scratch, inputs, rules, rng)
@@ -192,7 +211,7 @@ def _add_match(
 ) -> None:
     """Add a constant, or a multiple of an input, that has the given value in the given row."""
     index = draw_input(scratch, inputs, rng)
-    if rng.random() < 0.6 or inputs.values[index, row] == 0.0:
+    if chance(odds.MATCHES_CONSTANT, rng) or inputs.values[index, row] == 0.0:
         add_offset(tree, total, value)
     else:
         term = append(tree, total, TERM, value / inputs.values[index, row], True)
@@ -203,17 +222,17 @@ def _add_match(
 def _lift(argument: Tree, rng: Random) -> None:
     """Make the sum, or its negative, positive, with its zero at a random distance."""
     low, high = argument[0]["low"], argument[0]["high"]
-    if rng.random() < 0.25 or high <= 0.0:
+    if chance(odds.MIRRORS, rng) or high <= 0.0:
         scale_sum(argument, 0, -1.0)
         low, high = -high, -low
-    if low <= 0.0 or rng.random() < 0.75:
-        add_offset(argument, 0, (high - low) * math.exp(rng.random() * 4.0 - 3.0) - low)
+    if low <= 0.0 or chance(odds.LIFTS, rng):
+        add_offset(argument, 0, (high - low) * math.exp(between(odds.LOG_CLEARANCE, rng)) - low)
 
 
 @kernel
 def _use_natural_units(argument: Tree, inputs: Inputs, rng: Random) -> None:
     """Angles usually come in radians, or in halves or doubles of them, in the user's own units."""
-    multiple = 1.0 if rng.random() < 0.6 else (0.5, 2.0, math.pi, 2 * math.pi)[below(rng, 4)]
+    multiple = 1.0 if chance(odds.RADIANS, rng) else ANGLE_UNITS[below(len(ANGLE_UNITS), rng)]
     term = 1
     while term < end(argument, 0):
         weight, factor = multiple, term + 1

@@ -3,6 +3,7 @@
 import numpy as np
 
 from caffeine.engine import columns
+from caffeine.engine.chance import Random, below, chance
 from caffeine.engine.data import Inputs
 from caffeine.engine.evaluate import evaluate
 from caffeine.engine.interval import enclose
@@ -19,9 +20,17 @@ from caffeine.engine.tree import (
     remove,
     set_node,
 )
-from caffeine.guided.pieces import apply_operator, clear, multiply_at_random, multiply_in
+from caffeine.guided import odds
+from caffeine.guided.pieces import (
+    FIRST_FACTOR,
+    ITS_TERM,
+    apply_operator,
+    clear,
+    multiply_at_random,
+    multiply_in,
+)
 from caffeine.guided.rules import Rules
-from caffeine.guided.scratch import Random, Scratch, below, draw_node
+from caffeine.guided.scratch import Scratch, draw_node
 from caffeine.guided.screen import LOGARITHM, draw_exponent, draw_input
 from caffeine.operators import ARITY, COS, INPUT, IS_FACTOR, IS_PART, LOG, POW, SIN, SUM, TERM
 
@@ -39,17 +48,18 @@ def prune(scratch: Scratch, space: Workspace, parameters: int, rng: Random) -> b
         record = tree[space.nodes[i]]
         variance = _solve_unit(factor, i, parameters, column)
         for value in (0.0, 1.0):
-            saved = 2.0 if value == 1.0 else record["length"] + (record["length"] > 1) * 1.0
-            saved = 3.0 if value == 0.0 and record["kind"] == INPUT else saved
+            saved = record["length"] + (record["length"] > 1) * 1.0
+            saved = odds.INPUT_NODES + odds.EXPONENT_NODES if record["kind"] == INPUT else saved
+            saved = odds.EXPONENT_NODES if value == 1.0 else saved
             cost = (record["value"] - value) ** 2 / variance if variance > 0.0 else 0.0
-            cost *= np.exp(1.2 * rng.standard_normal()) / saved
+            cost *= np.exp(odds.PRUNE_LUCK * rng.standard_normal()) / saved
             if cost < least and (value == 0.0 or record["kind"] != TERM):
                 best, least, goal = i, cost, value
     if best < 0:
         return False
     node = space.nodes[best]
     variance = _solve_unit(factor, best, parameters, column)
-    if variance > 0.0 and rng.random() < 0.5:
+    if variance > 0.0 and chance(odds.EVEN, rng):
         change = (goal - tree[node]["value"]) / variance
         for i in range(parameters - 1, -1, -1):
             rest = column[i] if i >= best else 0.0
@@ -117,11 +127,11 @@ def drop(scratch: Scratch, inputs: Inputs, space: Workspace, rng: Random) -> boo
         remove(tree, node)
         return True
     term = parent_of(tree, node)
-    if tree[node]["kind"] == INPUT or rng.random() < 0.4:
+    if tree[node]["kind"] == INPUT or chance(odds.DROPS_OPERATOR, rng):
         remove(tree, node)
     else:
         while count_children(tree, node) > 1:
-            remove(tree, node + 1 if rng.random() < 0.5 else end(tree, node + 1))
+            remove(tree, node + 1 if chance(odds.EVEN, rng) else end(tree, node + 1))
         tree[node]["kind"], tree[node]["value"], tree[node]["free"] = POW, 1.0, False
     return _match(tree, term, space.values[term], scratch, inputs)
 
@@ -135,16 +145,16 @@ def alter(scratch: Scratch, inputs: Inputs, rules: Rules, space: Workspace, rng:
         return False
     record, term = tree[node], parent_of(tree, node)
     is_input = record["kind"] == INPUT
-    if luck < 0.1:
+    if luck < odds.NEW_FACTOR:
         multiply_at_random(tree, term, scratch, inputs, rules, rng)
-    elif luck < 0.3 and is_input:
+    elif luck < odds.NEW_INPUT and is_input:
         record["input"] = draw_input(scratch, inputs, rng)
         record["free"] &= inputs.low[record["input"]] >= 0.0
-    elif not is_input and (luck < 0.4 or record["kind"] != POW):
-        kind = rules.menu[below(rng, len(rules.menu))]
+    elif not is_input and (luck < odds.NEW_OPERATOR or record["kind"] != POW):
+        kind = rules.menu[below(len(rules.menu), rng)]
         if ARITY[kind] > 1 or ARITY[record["kind"]] > 1:
             return False
-        power = rules.powers[below(rng, len(rules.powers))] if kind == POW else 0.0
+        power = rules.powers[below(len(rules.powers), rng)] if kind == POW else 0.0
         record["kind"], record["value"], record["free"] = kind, power, False
         # A phase may have stood for this.
         if kind in (SIN, COS) and offset_of(tree, node + 1) >= 0:
@@ -155,13 +165,15 @@ def alter(scratch: Scratch, inputs: Inputs, rules: Rules, space: Workspace, rng:
             return _into_logarithm(tree, node, rules) and _match(
                 tree, term, space.values[term], scratch, inputs
             )
-    elif luck < 0.75 and (rules.any_exponent if is_input else rules.any_power):
+    elif luck < odds.FREED and (rules.any_exponent if is_input else rules.any_power):
         record["free"] = (inputs.low[record["input"]] if is_input else tree[node + 1]["low"]) >= 0.0
         return bool(record["free"])
     elif is_input:
-        record["value"] = draw_exponent(rules, rng) if luck < 0.9 else record["value"] + 1.0
+        record["value"] = (
+            draw_exponent(rules, rng) if luck < odds.NEW_EXPONENT else record["value"] + 1.0
+        )
     else:
-        record["value"] = rules.powers[below(rng, len(rules.powers))]
+        record["value"] = rules.powers[below(len(rules.powers), rng)]
     return _match(tree, term, space.values[term], scratch, inputs)
 
 
@@ -185,25 +197,26 @@ def bend(scratch: Scratch, inputs: Inputs, rules: Rules, space: Workspace, rng: 
     if node < 0:
         return False
     term = parent_of(tree, node)
-    if rng.random() < 0.35:
+    if chance(odds.BENDS_FACTOR, rng):
         clear(argument)
-        append_copy(argument, 1, tree, node)
+        append_copy(argument, ITS_TERM, tree, node)
         if not apply_operator(scratch, inputs, rules, rng):
             return False
         remove(tree, node)
-        append_copy(tree, term, scratch.piece, 2)
+        append_copy(tree, term, scratch.piece, FIRST_FACTOR)
         return _match(tree, term, space.values[term], scratch, inputs)
 
-    total, share, old = parent_of(tree, term), (0.0, 0.5, 1.0)[below(rng, 3)], scratch.modulator
+    total, old = parent_of(tree, term), scratch.modulator
+    share = odds.SIBLING_SHARES[below(len(odds.SIBLING_SHARES), rng)]
     set_node(argument, 0, SUM, 0.0, False)
     columns.fill(old, 0.0)
     for other in range(end(tree, total) - 1, total, -1):
         sibling = tree[other]["kind"] == TERM and parent_of(tree, other) == total
-        if sibling and tree[other]["length"] > 1 and (other == term or rng.random() < share):
+        if sibling and tree[other]["length"] > 1 and (other == term or chance(share, rng)):
             columns.add_scaled(old, tree[other]["value"], space.values[other])
             append_copy(argument, 0, tree, other)
             remove(tree, other)
     if not apply_operator(scratch, inputs, rules, rng):
         return False
     add_offset(tree, total, 0.0)
-    return _match(tree, append_copy(tree, total, scratch.piece, 1), old, scratch, inputs)
+    return _match(tree, append_copy(tree, total, scratch.piece, ITS_TERM), old, scratch, inputs)

@@ -9,7 +9,7 @@ from caffeine.engine.limits import Limits, is_allowed
 from caffeine.engine.search import Settings
 from caffeine.engine.tree import Tree, end
 from caffeine.expression import Call, Sum, factors_in
-from caffeine.operators import FIXED_POWERS, IS_OPERATOR, KINDS, OPERATORS, POW
+from caffeine.operators import FIXED_POWERS, IS_OPERATOR, KINDS, OPERATORS, POW, SINH
 
 DEFAULT_OPERATORS = ("power", "log", "exp", "max", "min")
 # Where exponents are tuned, they start from these.
@@ -40,12 +40,13 @@ def rules_of(settings: Settings) -> Rules:
     powers = [power for name, power in FIXED_POWERS.items() if name in names or "power" in names]
     menu = [OPERATORS[name].kind for name in names if name in OPERATORS]
     menu += [POW] * min(len(powers), 3)
+    links = [SINH] if settings.operators is None else []
     return Rules(
         exponents=np.array(settings.exponents or USUAL_EXPONENTS),
         any_exponent=settings.exponents is None,
         powers=np.array(powers, float),
         any_power="power" in names,
-        allowed=np.isin(np.arange(KINDS), menu),
+        allowed=np.isin(np.arange(KINDS), [*menu, *links]),
         menu=np.array(menu, np.int64),
         limits=Limits(
             size=int(settings.max_size),

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from caffeine.engine.chance import Random
 from caffeine.engine.kernel import aligned, kernel
 from caffeine.engine.tree import Tree, end, new_trees
-
-Random = np.random.Generator
 
 CANDIDATES = 64
 
@@ -25,9 +24,11 @@ class Scratch(NamedTuple):
     inputs: np.ndarray  # (CANDIDATES,) what each candidate is
     exponents: np.ndarray
     gains: np.ndarray
+    weights: np.ndarray  # (rows,) those that suit the parent
+    probed: np.ndarray  # (nodes, probes) the columns of a child at the probes
 
 
-def new_scratch(capacity: int, rows: int) -> Scratch:
+def new_scratch(capacity: int, rows: int, probes: int) -> Scratch:
     parent, child, piece, argument, spare = new_trees(5, capacity)
     return Scratch(
         parent,
@@ -42,12 +43,9 @@ def new_scratch(capacity: int, rows: int) -> Scratch:
         inputs=np.zeros(CANDIDATES, np.int64),
         exponents=np.zeros(CANDIDATES),
         gains=np.zeros(CANDIDATES),
+        weights=aligned(rows),
+        probed=aligned(capacity, probes),
     )
-
-
-@kernel
-def below(rng: Random, count: int) -> int:
-    return int(rng.random() * count)
 
 
 @kernel

@@ -7,24 +7,28 @@ retuning everything gains (r.c)**2 / (c.c - |Q'c|**2), to first order in the inn
 import numpy as np
 
 from caffeine.engine import columns
+from caffeine.engine.chance import Random, below, chance
 from caffeine.engine.data import Inputs
 from caffeine.engine.kernel import kernel
 from caffeine.engine.limits import holds
 from caffeine.engine.solve import Workspace
 from caffeine.engine.tree import is_whole
+from caffeine.guided import odds
 from caffeine.guided.rules import Rules
-from caffeine.guided.scratch import CANDIDATES, Random, Scratch, below, draw_node
+from caffeine.guided.scratch import CANDIDATES, Scratch, draw_node
 from caffeine.operators import INPUT, ONLY
 
 # As a candidate's exponent, this stands for the input's logarithm.
 LOGARITHM = 0.0
 FEW_INPUTS = 24
+# A candidate needs this share of its square to lie outside the model.
+NOVEL = 1e-9
 
 
 @kernel
 def measure_gains(count: int, space: Workspace, parameters: int, scratch: Scratch) -> None:
     """Fill `scratch.gains` for the first `count` candidates."""
-    space.work[0] += count * (parameters + 16) // 14
+    space.work[0] += count * (parameters + odds.CANDIDATE_DOTS) // odds.DOTS_A_COLUMN
     for i in range(0, count, 4):
         for j in range(0, parameters + 1, 4):
             columns.dot_block(scratch.overlaps, scratch.candidates, i, space.jacobian, j)
@@ -33,7 +37,7 @@ def measure_gains(count: int, space: Workspace, parameters: int, scratch: Scratc
         whole = columns.dot(scratch.candidates[k], scratch.candidates[k])
         new = whole - columns.dot(overlap[:parameters], overlap[:parameters])
         gain = overlap[parameters] ** 2 / new
-        scratch.gains[k] = gain if new > 1e-9 * whole and gain < np.inf else 0.0
+        scratch.gains[k] = gain if new > NOVEL * whole and gain < np.inf else 0.0
 
 
 @kernel
@@ -46,13 +50,13 @@ def takes(inputs: Inputs, index: int, exponent: float) -> bool:
 @kernel
 def draw_input(scratch: Scratch, inputs: Inputs, rng: Random) -> int:
     """Any input; half the time, one that the model already uses."""
-    node = draw_node(scratch.parent, ONLY[INPUT], rng) if rng.random() < 0.5 else -1
-    return below(rng, len(inputs.low)) if node < 0 else int(scratch.parent[node]["input"])
+    node = draw_node(scratch.parent, ONLY[INPUT], rng) if chance(odds.EVEN, rng) else -1
+    return below(len(inputs.low), rng) if node < 0 else int(scratch.parent[node]["input"])
 
 
 @kernel
 def draw_exponent(rules: Rules, rng: Random) -> float:
-    return float(rules.exponents[below(rng, len(rules.exponents))])
+    return float(rules.exponents[below(len(rules.exponents), rng)])
 
 
 @kernel
@@ -67,10 +71,10 @@ def list_powers(scratch: Scratch, inputs: Inputs, rules: Rules, logs: bool, rng:
         if total <= FEW_INPUTS:
             index = k // 2
         else:
-            index = draw_input(scratch, inputs, rng) if k < 24 else below(rng, total)
+            index = draw_input(scratch, inputs, rng) if k < FEW_INPUTS else below(total, rng)
         exponent = plain
         if k % 2:
-            exponent = LOGARITHM if logs and rng.random() < 0.5 else draw_exponent(rules, rng)
+            exponent = LOGARITHM if logs and chance(odds.EVEN, rng) else draw_exponent(rules, rng)
         if takes(inputs, index, exponent) and (k % 2 == 0 or exponent != plain):
             _times_power(scratch.candidates[count], scratch.candidates[0], inputs, index, exponent)
             scratch.inputs[count], scratch.exponents[count] = index, exponent

@@ -11,6 +11,8 @@ from caffeine.tube import Tube
 
 # Rows just outside the tube still count, or the model would never learn its hardest region.
 REACH = 2.0
+# In choosing the judge, a model counts as this many nodes longer than it is.
+FREE_NODES = 10
 
 
 class Trimmer:
@@ -25,11 +27,9 @@ class Trimmer:
         self.judge = found.trees[sizes[np.argmin(costs)]].copy()
         misses = self._misses(self.judge, data)
 
-        def share_inside(adaptations: int) -> float:
-            return float(data.weights**2 @ (misses <= self.tube.radius(adaptations))) + 1e-9
-
-        while self.tube.adapts(self.adaptations, share_inside(self.adaptations)):
-            self.adaptations += 1
+        self.adaptations = self.tube.narrowed(
+            self.adaptations, lambda radius: float(data.weights**2 @ (misses <= radius))
+        )
         weights = aligned(len(misses))
         weights[:] = data.weights * self._near(misses)
         weights /= np.linalg.norm(weights)
@@ -41,11 +41,11 @@ class Trimmer:
 
     def _cost(self, tree: Tree, size: int, data: Data) -> float:
         """The judge is not the model of least loss, which may spend a term on each wild row."""
-        return max(self._usual(self._misses(tree, data)), self.tube.stop) * (size + 10)
+        return max(self._usual(self._misses(tree, data)), self.tube.stop) * (size + FREE_NODES)
 
     def _usual(self, misses: np.ndarray) -> float:
         """The radius of the tube that would just hold the share of rows that narrows it."""
-        rank = int((len(misses) - 1) * min(max(self.tube.adaptation / 100, 0.5), 0.8))
+        rank = int((len(misses) - 1) * self.tube.kept_share)
         return float(np.partition(misses, rank)[rank])
 
     def _near(self, misses: np.ndarray) -> np.ndarray:

@@ -4,10 +4,11 @@ After the node that gives its length, each node holds a codon, a binary number, 
 that position's entry in the parallel list of weight genes as its value.
 """
 
+from caffeine.engine.chance import Random, below
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, end, resize, set_node
 from caffeine.papers.derivation import READ, count_choices, expand, plant
-from caffeine.papers.genes import Random, Rules, below, random_gene
+from caffeine.papers.genes import Rules, random_gene
 from caffeine.papers.symbols import RULE, WEIGHT
 
 

@@ -1,8 +1,9 @@
 """Derivation trees: a RULE node's children are the symbols of one of its productions."""
 
+from caffeine.engine.chance import Random, below
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, end, remove, resize, set_node
-from caffeine.papers.genes import Random, Rules, below, random_exponent, random_gene
+from caffeine.papers.genes import Rules, random_exponent, random_gene
 from caffeine.papers.symbols import COMBO, FACTOR, RULE, WEIGHT, Grammar
 
 # A derivation has no bounds to record, so those fields hold a node's depth, where the root's is 1,

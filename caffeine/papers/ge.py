@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from caffeine.engine.chance import Random, below
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, copy_subtree, set_node
 from caffeine.papers.codons import append_codon, count_codons, flip_bit, splice
-from caffeine.papers.genes import OWN, Random, Rules, below
+from caffeine.papers.genes import OWN, Rules
 
 CROSS, FLIP, DUPLICATE = range(OWN, OWN + 3)
 # Section 5.4, in 135ths.

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from caffeine.engine.chance import Random, below
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import copy_subtree, end
 from caffeine.papers.symbols import Grammar
 
-Random = np.random.Generator
 Individual = np.ndarray
 
 # The most nodes in a genotype, or in the tree that it stands for.
@@ -52,11 +52,6 @@ class Rules(NamedTuple):
     decades: float
     cauchy_scale: float
     scratch: np.ndarray  # (3, CAPACITY) trees
-
-
-@kernel
-def below(count: int, rng: Random) -> int:
-    return int(rng.random() * count)
 
 
 @kernel

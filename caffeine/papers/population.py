@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from caffeine.engine.chance import Random
 from caffeine.engine.tree import NODE, Tree, constant_tree
 from caffeine.papers import variation
 from caffeine.papers.bases import UNUSABLE, develop, new_traits
 from caffeine.papers.fitness import SCORE, Criterion, assess, new_fitter
-from caffeine.papers.genes import CAPACITY, Brood, Pool, Random
+from caffeine.papers.genes import CAPACITY, Brood, Pool
 from caffeine.papers.nsga import fittest_first
 from caffeine.papers.plan import Plan
 from caffeine.papers.pruning import join_terms, term_nodes

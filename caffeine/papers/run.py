@@ -43,23 +43,21 @@ class Schedule:
         if population.scores["loss"][0] == math.inf:
             return False
         before, misses = self.adaptations, population.misses(0)
-        while True:
-            # Shares are sums of rounded weights.
-            share = share_inside(misses, population.fitter.weights, self.radius * self.span) + 1e-9
-            if not self.tube.adapts(self.adaptations, share):
-                break
-            self.adaptations += 1
+
+        def share_within(radius: float) -> float:
+            return share_inside(misses, population.fitter.weights, radius * self.span)
+
+        self.adaptations = self.tube.narrowed(before, share_within)
         if self.adaptations > before:
             population.judge_by(population.criterion._replace(radius=self.radius * self.span))
-        return 100 * share >= self.tube.adaptation
+        return self.tube.is_met(share_within(self.radius))
 
 
 def run(problem: Problem, settings: Settings, plan: Plan) -> Outcome:
     span, tube = problem.span / plan.data.unit or 1.0, settings.tube
     criterion = Criterion(bool(plan.evolution.linear_weights), 0.0, 1.0)
     if tube:
-        keep = min(max(tube.adaptation / 100, 0.5), 0.8)
-        criterion = criterion._replace(radius=tube.radius(0) * span, keep=keep)
+        criterion = criterion._replace(radius=tube.radius(0) * span, keep=tube.kept_share)
     population = Population(plan, criterion, np.random.default_rng(settings.seed))
     try:
         _evolve(population, settings, span)

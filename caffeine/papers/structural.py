@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from caffeine.engine.chance import Random, below
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, end, set_node
 from caffeine.papers.codons import append_codon, count_codons, decode, flip_bit, splice
 from caffeine.papers.derivation import READ, count_choices, grow, pick, plant
-from caffeine.papers.genes import OWN, Random, Rules, below
+from caffeine.papers.genes import OWN, Rules
 from caffeine.papers.symbols import RULE, WEIGHT
 
 FLIP, MUTATE, ONE_POINT, TWO_POINT = range(OWN, OWN + 4)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from caffeine.engine.chance import Random, below
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, append, append_input, copy_subtree, end, set_node
 from caffeine.operators import SUM, TERM
@@ -17,11 +18,9 @@ from caffeine.papers.genes import (
     OWN,
     Individual,
     Pool,
-    Random,
     Rules,
     adopt,
     any_position,
-    below,
     count_bases,
     delete_basis,
     draft,

@@ -5,11 +5,12 @@ Compiled code that is handed a function is never cached, so a number selects the
 
 import numpy as np
 
+from caffeine.engine.chance import Random
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree
 from caffeine.papers import ge, genes, structural, sux, whigham
 from caffeine.papers.codons import decode
-from caffeine.papers.genes import Brood, Pool, Random, Rules, any_position
+from caffeine.papers.genes import Brood, Pool, Rules, any_position
 from caffeine.papers.sentence import Stacks, translate
 
 WHIGHAM, GE, STRUCTURAL, SUX = range(4)

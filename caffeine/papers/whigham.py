@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from caffeine.engine.chance import Random, below
 from caffeine.engine.kernel import kernel
 from caffeine.engine.tree import Tree, copy_subtree, end, resize
 from caffeine.papers.derivation import LEVEL, grow, has_room, pick, plant, set_exponent
-from caffeine.papers.genes import COPY, OWN, Random, Rules, below, step_exponent
+from caffeine.papers.genes import COPY, OWN, Rules, step_exponent
 from caffeine.papers.symbols import COMBO, RULE
 
 CROSS, MUTATE, CROSS_COMBO, MUTATE_COMBO = range(OWN, OWN + 4)

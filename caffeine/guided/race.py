@@ -4,60 +4,57 @@ Most islands race: from time to time the last becomes a copy of one of the leade
 scouts, which keep starting afresh on short equations, through each link in turn.
 """
 
+import math
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
 import numpy as np
 
 from caffeine.engine.archive import merge
-from caffeine.engine.data import Data, Problem
+from caffeine.engine.data import Data
+from caffeine.engine.objective import IDENTITY, Objective
 from caffeine.engine.search import Outcome, Settings
-from caffeine.engine.selection import price
-from caffeine.guided.budget import Budget
+from caffeine.guided.budget import Budget, price
 from caffeine.guided.island import Island, empty_archive, lowest_cost
-from caffeine.guided.links import IDENTITY, usable_links
+from caffeine.guided.links import usable_links
 from caffeine.guided.rules import rules_of
 from caffeine.guided.start import starting_tree
 from caffeine.guided.trimming import Trimmer
+from caffeine.operators import INPUT
 
 # The form is searched for on this many rows; the constants are then tuned on more.
 MAX_ROWS = 2000
 RACERS, SCOUTS = 6, 2
 LEADERS = 3
 SCOUT_SIZE = 30
+# The odds that a racer which follows a leader also takes its link.
+KEEPS_LINK = 0.55
 # These are shares of the budget.
 FIRST_COMPARISON, BETWEEN_COMPARISONS, LAST_STRETCH, SCOUT_LIFE = 0.08, 0.025, 0.8, 0.08
 
 
-def search(problem: Problem, settings: Settings) -> Outcome:
-    race = Race(problem, settings)
-    with ThreadPoolExecutor(settings.jobs) as pool:
-        try:
-            while race.epoch(pool):
-                pass
-        except KeyboardInterrupt:
-            pool.shutdown(cancel_futures=True)
-            return race.outcome(interrupted=True)
-    return race.outcome(interrupted=False)
-
-
 class Race:
-    """The islands, the best that any has found, and the budget."""
+    """The islands, the best that any has found, and the budget. It sees only `rows`, if given."""
 
-    def __init__(self, problem: Problem, settings: Settings) -> None:
-        self.all_rows = self.data = problem.normalised(MAX_ROWS)
+    def __init__(
+        self, objective: Objective, settings: Settings, rows: np.ndarray | None = None
+    ) -> None:
+        problem, self.objective = objective.problem, objective
+        self.rows = np.arange(len(problem.y)) if rows is None else rows
+        self.all_rows = self.data = problem.normalised(self.rows[:MAX_ROWS])
         self.all_rules = self.rules = rules_of(settings)
         self.trimmer = Trimmer(settings.tube, problem) if settings.tube else None
         self.found = empty_archive(settings.max_size)
         self.rng = np.random.default_rng(settings.seed)
         self.compare_at, self.rescout_at = FIRST_COMPARISON, SCOUT_LIFE
-        shape = min(len(problem.y), MAX_ROWS), len(problem.names)
+        shape = min(len(self.rows), MAX_ROWS), len(problem.names)
         self.price = price(*shape)
 
-        links = usable_links(self.data, self.rules)
+        links = usable_links(objective, self.rules)
         self.next_link = cycle(links)
         self.islands = [
-            Island(self.data, self.rules, form, rng)
+            Island(objective, self.data, self.rules, form, rng)
             for form, rng in zip(cycle(links), self.rng.spawn(RACERS + SCOUTS))
         ]
         self.racers, self.scouts = self.islands[:RACERS], self.islands[RACERS:]
@@ -69,8 +66,23 @@ class Race:
                 island.admit(tree[None])
         # Compile or load every kernel now: Ctrl-C can stop it here, and the clock has not started.
         self.islands[0].explore(self.price, 0)
-        self._gather()
+        self.cost, _ = self._gather()
         self.budget = Budget(settings, *shape)
+        self.exact = self.over = False
+
+    def run(self, pool: ThreadPoolExecutor, share: float = math.inf) -> None:
+        """Spend that share of the budget, or all that is left."""
+        pause = self.budget.progress() + share
+        while not self.over and self.budget.progress() < pause:
+            self.over = not self.epoch(pool)
+
+    def adopt(self, others: Sequence["Race"]) -> None:
+        """The last racers give way to the leaders of races on other rows."""
+        ranked = sorted(self.racers, key=lambda island: island.best(self.price), reverse=True)
+        for island, other in zip(cycle(ranked[:-1]), others):
+            leader = min(other.islands, key=lambda each: each.best(other.price))
+            island.restart(self.data, self.rules, leader.form)
+            island.admit(leader.front())
 
     def epoch(self, pool: ThreadPoolExecutor) -> bool:
         """Run one; say whether another should follow."""
@@ -80,7 +92,8 @@ class Race:
         cost, size = self._gather()
         if self.trimmer and self._use_rows(self.trimmer.narrow(self.found, self.all_rows)):
             cost, size = self._gather()
-        exact = self.found.losses[size] <= self.data.exact
+        self.cost = cost
+        self.exact = exact = self.found.losses[size] <= self.islands[0].data.exact
         if self.budget.is_over(cost, exact):
             return False
         if exact:
@@ -93,6 +106,12 @@ class Race:
             self.rescout_at = progress + SCOUT_LIFE
             self._rescout()
         return True
+
+    def used_inputs(self) -> list[int]:
+        """Those of the best tree so far."""
+        tree = self.found.trees[self._gather()[1]]
+        nodes = tree[: tree["length"][0]]
+        return sorted({*nodes["input"][nodes["kind"] == INPUT].tolist()})
 
     def outcome(self, interrupted: bool) -> Outcome:
         self._gather()
@@ -109,7 +128,7 @@ class Race:
         ranked = sorted(self.islands, key=lambda island: island.best(self.price))
         last = next(island for island in reversed(ranked) if island in self.racers)
         leader = ranked[0 if closing else self.rng.integers(LEADERS)]
-        if self.rng.random() < 0.55:
+        if self.rng.random() < KEEPS_LINK:
             last.follow(leader)
             return
         last.restart(self.data, self.rules, IDENTITY)

@@ -1,0 +1,1 @@
+"""From rows to chosen equations: the policy around the compiled search."""
