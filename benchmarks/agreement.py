@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pipeline.errors import UserError
-from pipeline.simulation.simulator import Simulator
+from pipeline.simulation.simulations import Simulations
 from pipeline.study.load import load_study
 
 PRINTED = re.compile(r"^(\S[^=\n]*?)\s*=\s*([-+]?\d[\d.]*(?:e[-+]?\d+)?)(?!\S)", re.I | re.M)
@@ -40,8 +40,8 @@ def printed(deck: Path, name: str, value: str) -> dict[str, list[float]]:
 
 def compare(deck: Path, name: str, value: str) -> str:
     study = replace(load_study(deck, [f"{name}=0:1"]), timeout=SECONDS)
-    with Simulator(study, jobs=1) as simulator:
-        result = simulator.simulate({name: float(value)})
+    with Simulations(study, jobs=1) as simulations:
+        result = simulations.attempt({name: float(value)})
     if result.failure:
         return result.reason
     theirs = printed(deck, name, value)

@@ -20,12 +20,13 @@ from typing import Any
 
 import psutil
 
-from pipeline.simulation.simulator import Point, Simulator, available_cores
+from pipeline.simulation.simulations import Simulations
+from pipeline.simulation.simulator import available_cores
 from pipeline.spice.library import find_library
-from pipeline.study.evaluate import evaluate
 from pipeline.study.load import load_study
+from pipeline.study.recording import record
 from pipeline.study.study import Study
-from sampling import draw
+from sampling import Point
 
 RC = """* low-pass
 .param r=1k c=1n
@@ -51,12 +52,12 @@ def seconds(work: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def replays(simulator: Simulator, points: Sequence[Point], scratch: Path) -> list[list[Path]]:
+def replays(simulations: Simulations, points: Sequence[Point], scratch: Path) -> list[list[Path]]:
     """For each point, its decks."""
     found = []
     for point in points:
         folder = Path(tempfile.mkdtemp(dir=scratch))
-        for name, text in simulator.decks(point).items():
+        for name, text in simulations.decks(point).items():
             (folder / name).write_text(text, encoding="utf-8")
         found.append(sorted(folder.glob("*.cir")))
     return found
@@ -97,23 +98,27 @@ def time_inside_ngspice(study: Study, points: Sequence[Point], scratch: Path) ->
     for command in (*study.startup, "set num_threads=1"):
         spice.command(command)
     for point in points:
-        evaluate(spice, study, point, 1)
+        record(spice, study, study.completed(point), 1)
     return sum(spent) / len(points)
+
+
+def afresh(simulations: Simulations, points: Sequence[Point]) -> None:
+    simulations.records.discard()
+    simulations.rows(points)
 
 
 def compare(name: str, study: Study, scratch: Path) -> None:
     cores = available_cores()
-    design = draw([variable.range for variable in study.variables.values()], SAMPLES[name], 0)
-    points = [dict(zip(study.variables, row, strict=True)) for row in design.tolist()]
+    points = study.variables.draw(SAMPLES[name], 0)
     rounds = []
-    with Simulator(study, 1) as one, Simulator(study, cores) as many:
-        results = many.simulate_all(points)
+    with Simulations(study, jobs=1) as one, Simulations(study, jobs=cores) as many:
+        results = many.rows(points)
         points = [p for p, result in zip(points, results, strict=True) if not result.failure]
         decks = replays(one, points[:RIVAL_SAMPLES], scratch)
         defaults = [list(map(with_default_threads, own)) for own in decks[:PLAIN_SAMPLES]]
         for _ in range(ROUNDS):
             alone, ours = (
-                len(points) / seconds(partial(pool.simulate_all, points)) for pool in (one, many)
+                len(points) / seconds(partial(afresh, pool, points)) for pool in (one, many)
             )
             plain, tuned = batch_rate(defaults), batch_rate(decks)
             with ProcessPoolExecutor(1) as process:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from pipeline.cli.command import FAILED, INTERRUPTED, run_command
 from pipeline.cli.output import print_utf8
+from pipeline.cli.simulation_options import count, seconds
 from pipeline.errors import UserError
-from pipeline.generate import count, seconds
 from pipeline.store.files import DEFAULT_FOLDER
 
 DEFAULT_SIMULATIONS = 30

@@ -1,4 +1,4 @@
-"""Designs of experiments. Each fills the unit cube; `draw` maps it onto the ranges.
+"""Designs of experiments. Each fills the unit cube; a `Space` maps it onto its variables.
 
 pydoe and scipy.stats take a second to import, so each design imports its own.
 """
@@ -6,13 +6,9 @@ pydoe and scipy.stats take a second to import, so each design imports its own.
 import itertools
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
-
-from sampling.ranges import Range
-
-REDRAWS = 100
 
 
 def _latin_hypercube(rows: int, columns: int, rng: np.random.Generator) -> np.ndarray:
@@ -56,31 +52,3 @@ DESIGNS: dict[str, Callable[[int, int, np.random.Generator], np.ndarray]] = {
     "sobol": _sobol,
     "orthogonal": _orthogonal_array,
 }
-
-
-def draw(
-    ranges: Sequence[Range], rows: int, seed: int | Sequence[int], design: str = "lhs"
-) -> np.ndarray:
-    """A (rows, len(ranges)) design. Different seeds, or tuples of them, are independent."""
-    if rows == 0:
-        return np.empty((0, len(ranges)))
-    cube = DESIGNS[design](rows, len(ranges), np.random.default_rng(seed))
-    return np.column_stack([span.at(cube[:, i]) for i, span in enumerate(ranges)])
-
-
-def draw_apart(
-    ranges: Sequence[Range], rows: int, seed: Sequence[int], design: str, taken: np.ndarray
-) -> np.ndarray:
-    """Like `draw`, but redraw any row that is in `taken`, as happens on integer ranges.
-
-    A common row remains only if `taken` covers nearly the whole space.
-    """
-    points = draw(ranges, rows, seed, design)
-    known = set(map(tuple, taken.tolist()))
-    common = np.arange(rows)
-    for attempt in range(1, REDRAWS + 1):
-        common = common[[tuple(point) in known for point in points[common].tolist()]]
-        if not common.size:
-            break
-        points[common] = draw(ranges, common.size, [*seed, attempt])
-    return points

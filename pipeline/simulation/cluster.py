@@ -7,13 +7,16 @@ too, and never the dask worker. The study travels whole: no shared file system i
 import itertools
 import logging
 import threading
+import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from pipeline.errors import UserError
-from pipeline.simulation.simulator import Job, Point, Simulator
+from pipeline.simulation.simulator import Job, Simulator
 from pipeline.spice.failure import Failure
-from pipeline.study.study import Result, Study
+from pipeline.study.record import Record
+from pipeline.study.study import Study
+from sampling import Point
 
 CONNECT_SECONDS = 10
 JOBS_IN_FLIGHT = 2000
@@ -38,6 +41,7 @@ class Cluster:
             raise UserError(f"cannot reach a dask scheduler at {address}: {error}") from None
         if not self._client.nthreads():
             log.warning("waiting for workers to join %s", address)
+        self._token = uuid.uuid4().hex
         # A task's result, unlike scattered data, is made again if its worker dies.
         self._study = self._client.submit(_identity, study, pure=False)
 
@@ -47,7 +51,7 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Any, Result]]:
+    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Any, Record]]:
         import distributed
 
         waiting = iter(jobs)
@@ -58,15 +62,17 @@ class Cluster:
 
         def submit(count: int) -> None:
             for label, point, seed in itertools.islice(waiting, count):
-                future = self._client.submit(_simulate, self._study, point, seed, pure=False)
+                future = self._client.submit(
+                    _simulate, self._study, self._token, point, seed, pure=False
+                )
                 labels[future.key] = label
                 running.add(future)
 
         submit(JOBS_IN_FLIGHT)
         for future, result in running:
             if future.status == "error" and isinstance(result[1], distributed.KilledWorker):
-                result = Result(failure=Failure("crash", "its dask workers kept dying"))
-            elif not isinstance(result, Result):
+                result = Record(failure=Failure("crash", "its dask workers kept dying"))
+            elif not isinstance(result, Record):
                 cause = result[1] if future.status == "error" else "the scheduler was lost"
                 raise UserError(f"on the cluster: {cause}; the same command resumes")
             yield labels.pop(future.key), result
@@ -77,13 +83,10 @@ def _identity(study: Study) -> Study:
     return study
 
 
-def _simulate(study: Study, point: Point, seed: int) -> Result:
-    simulator = getattr(_thread, "simulator", None)
-    if simulator and (simulator.study.digest, simulator.study.timeout) != (
-        study.digest,
-        study.timeout,
-    ):
-        simulator.close()
-        simulator = None
-    _thread.simulator = simulator or Simulator(study, jobs=1)
-    return _thread.simulator.simulate(point, seed)
+def _simulate(study: Study, token: str, point: Point, seed: int) -> Record:
+    if getattr(_thread, "token", None) != token:
+        if hasattr(_thread, "simulator"):
+            _thread.simulator.close()
+        _thread.simulator, _thread.token = Simulator(study, jobs=1), token
+    ((_, record),) = _thread.simulator.run([(None, point, seed)])
+    return record

@@ -1,7 +1,6 @@
 """Simulating design points, with ngspice kept in processes where it can do no harm."""
 
 import contextlib
-import math
 import os
 import re
 import signal
@@ -9,7 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Self
@@ -18,9 +17,10 @@ import pipeline
 from pipeline.errors import UserError
 from pipeline.spice.failure import Failure
 from pipeline.spice.library import find_library
-from pipeline.study.study import Result, Study
+from pipeline.study.record import Record
+from pipeline.study.study import Study
+from sampling import Point
 
-Point = Mapping[str, float]
 Job = tuple[Any, Point, int]  # a label of the caller's, a point, and its seed
 
 _ENVIRONMENT = {
@@ -34,8 +34,7 @@ _ENVIRONMENT = {
 class Simulator:
     """Up to `jobs` ngspice processes, by default one a core. Use it in a `with` block.
 
-    A point gives each of the study's variables a value, within its range or not. The seed matters
-    only to a deck that draws random numbers.
+    Its points are completed ones. The seed matters only to a deck that draws random numbers.
     """
 
     def __init__(self, study: Study, jobs: int | None = None) -> None:
@@ -61,23 +60,15 @@ class Simulator:
         while self._workers:
             self._workers.pop().stop()
 
-    def simulate(self, point: Point, seed: int = 1) -> Result:
-        return self.simulate_all([point], seed)[0]
-
-    def simulate_all(self, points: Iterable[Point], seed: int = 1) -> list[Result]:
-        """The results in the order of the points, simulated in parallel."""
-        results = dict(self.run((i, point, seed) for i, point in enumerate(points)))
-        return [results[i] for i in range(len(results))]
-
     def decks(self, point: Point, seed: int = 1) -> dict[str, str]:
         """File name -> text: a whole deck for each bench, and `.spiceinit` if they need one."""
         ((_, answer),) = self._exchange([(None, point, seed)], wants_decks=True)
-        if isinstance(answer, Result):
-            raise UserError(f"this point has no deck: {answer.reason}")
+        if isinstance(answer, Record):
+            raise UserError(f"this point has no deck: {answer.failure and answer.failure.reason}")
         return answer
 
-    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Any, Result]]:
-        """Each job's label and result, as they finish."""
+    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Any, Record]]:
+        """Each job's label and record, as they finish."""
         return self._exchange(jobs, wants_decks=False)
 
     def _exchange(self, jobs: Iterable[Job], wants_decks: bool) -> Iterator[tuple[Any, Any]]:
@@ -91,7 +82,7 @@ class Simulator:
 
         try:
             for label, point, seed in jobs:
-                request = wants_decks, self._checked(point), seed
+                request = wants_decks, point, seed
                 finished = [finish_one()] if len(busy) == self.jobs else []
                 self.start(len(busy) + 1)
                 worker = next(worker for worker in self._workers if worker.link not in busy)
@@ -111,15 +102,7 @@ class Simulator:
             self._workers.remove(worker)
             if words := worker.stop():
                 raise UserError(f"cannot start ngspice: {words}") from None
-            return Result(failure=Failure("crash", "the worker process was killed"))
-
-    def _checked(self, point: Point) -> dict[str, float]:
-        values = {name.lower(): float(value) for name, value in point.items()}
-        if values.keys() != {name.lower() for name in self.study.variables}:
-            raise UserError(f"a point needs exactly these: {', '.join(self.study.variables)}")
-        if not all(map(math.isfinite, values.values())):
-            raise UserError(f"a point needs finite values, not {values}")
-        return values
+            return Record(failure=Failure("crash", "the worker process was killed"))
 
 
 class _Worker:

@@ -11,8 +11,6 @@ import shutil
 import signal
 import sys
 import tempfile
-from collections import defaultdict
-from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Any, NoReturn
@@ -21,8 +19,10 @@ import numpy as np
 
 from pipeline.spice.failure import Failure, SampleError
 from pipeline.spice.ngspice import Ngspice
-from pipeline.study.evaluate import evaluate, write_decks
-from pipeline.study.study import Result, Study
+from pipeline.study.record import Record
+from pipeline.study.recording import record, write_decks
+from pipeline.study.study import Study
+from sampling import Point
 
 SAMPLES_PER_CHILD = 500  # ngspice leaks a little with each deck
 _GOES_ON, _ENDS = b"+", b"-"
@@ -36,7 +36,7 @@ def serve(owner: Connection, study: Study, library: str) -> None:
     is_noisy = any(bench.deck.has_transient_noise for bench in study.benches)
     spice = None if is_noisy else _start(study, library)
     for bench in study.benches:  # fill the deck's caches once, for every child to inherit
-        bench.deck.netlist(defaultdict(float), seed=1)
+        bench.deck.netlist({}, seed=1)
     alone = any(bench.deck.leaves_state for bench in study.benches)
     while True:
         ours, theirs = Pipe()
@@ -77,7 +77,7 @@ def _relay(owner: Connection, link: Connection, child: int, timeout: float) -> N
     os.kill(child, signal.SIGKILL)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if not answer:
-        owner.send(Result(failure=_cause_of_death(status, timeout)))
+        owner.send(Record(failure=_cause_of_death(status, timeout)))
 
 
 def _cause_of_death(status: int, timeout: float) -> Failure:
@@ -103,19 +103,19 @@ def _simulate(link: Connection, spice: Ngspice, study: Study, samples: int) -> N
 
 
 def _answer(
-    spice: Ngspice, study: Study, wants_decks: bool, point: dict[str, float], seed: int
+    spice: Ngspice, study: Study, wants_decks: bool, point: Point, seed: int
 ) -> tuple[Any, bool]:
     """The answer to one request, and whether this ngspice can be trusted with another."""
     try:
         if wants_decks:
             return write_decks(spice, study, point, seed), False
-        result = evaluate(spice, study, point, seed)
+        result = record(spice, study, point, seed)
     except SampleError as error:
-        result = Result(failure=error.failure)
+        result = Record(failure=error.failure)
     except Exception as error:
-        result = Result(failure=Failure("crash", f"{type(error).__name__}: {error}"))
-    is_clean = not result.failure or result.failure.kind == "check"
-    return replace(result, ngspice=str(spice.ngspice_version)), is_clean and not spice.broken
+        result = Record(failure=Failure("crash", f"{type(error).__name__}: {error}"))
+    result.ngspice = str(spice.ngspice_version)
+    return result, not result.failure and not spice.broken
 
 
 def main(descriptor: str, library: str) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.errors import UserError
+from pipeline.spice.sections import Texts
 
 MAX_BYTES = 256 * 2**20
 MAX_CARDS = 2_000_000
@@ -51,9 +52,15 @@ class Card(NamedTuple):
         return f"{self.file}, line {self.line}" if self.line else self.file
 
 
-def read_cards(path: Path, startup: Sequence[str] = ()) -> list[Card]:
+Files = dict[Path, list[Card]]  # those read so far, to share between readings
+
+
+def read_cards(
+    path: Path, startup: Sequence[str] = (), texts: Texts | None = None, files: Files | None = None
+) -> list[Card]:
     """The deck's cards after its title, read under these lines of `.spiceinit`."""
-    return list(_Reader(path, "\n".join(startup)).read())
+    reader = _Reader(path, "\n".join(startup), texts or Texts({}), {} if files is None else files)
+    return list(reader.read())
 
 
 def read_commands(path: Path) -> list[Card]:
@@ -74,11 +81,10 @@ def read_text(path: Path) -> str:
 
 
 class _Reader:
-    def __init__(self, deck: Path, settings: str) -> None:
-        self.deck = deck
+    def __init__(self, deck: Path, settings: str, texts: Texts, files: Files) -> None:
+        self.deck, self.texts, self.files = deck, texts, files
         self.whole_libraries = bool(_PSPICE.search(settings))  # there, `.lib` is `.include`
         self.source_path = _words(" ".join(_SOURCE_PATH.findall(settings)))
-        self.files: dict[Path, list[Card]] = {}
         self.cards = self.includes = self.size = 0
 
     def read(self) -> Iterator[Card]:
@@ -92,7 +98,9 @@ class _Reader:
 
     def _expand(self, cards: list[Card], trail: list[tuple[Path, str]]) -> Iterator[Card]:
         section = None  # one that is defined here, not called
+        fills = self.texts.values and not _in_library(trail)
         for card in cards:
+            card = card._replace(text=self.texts.filled(card.text)) if fills else card
             keyword = card.keyword if card.text.startswith(".") else ""
             if keyword.startswith(".endl"):
                 section = None
@@ -120,10 +128,12 @@ class _Reader:
         path = self._find(card, words[0])
         is_section = card.keyword.startswith(".lib") and len(words) > 1
         section = words[1].lower() if is_section else ""
-        if (path.resolve(), section) in trail:
-            raise UserError(f"{card.place}: {words[0]} includes itself")
         if path not in self.files:
             self.files[path] = _split_cards(read_text(path), str(path), first_line=1)
+        if section and not _in_library(trail):
+            section = self.texts.section(section, _section_starts(self.files[path]))
+        if (path.resolve(), section) in trail:
+            raise UserError(f"{card.place}: {words[0]} includes itself")
         cards = _section(self.files[path], section, card) if section else self.files[path]
         self._count(card, cards, len(trail))
         return self._expand(cards, [*trail, (path.resolve(), section)])
@@ -166,12 +176,20 @@ def _arguments(card: Card) -> list[str]:
     return _words(card.text)[1:]
 
 
-def _section(cards: list[Card], name: str, caller: Card) -> list[Card]:
-    starts = {
+def _in_library(trail: list[tuple[Path, str]]) -> bool:
+    return any(section for _, section in trail)
+
+
+def _section_starts(cards: list[Card]) -> dict[str, int]:
+    return {
         card.name: i
         for i, card in enumerate(cards)
         if card.text[:4].lower() == ".lib" and len(_arguments(card)) == 1
     }
+
+
+def _section(cards: list[Card], name: str, caller: Card) -> list[Card]:
+    starts = _section_starts(cards)
     if name not in starts:
         known = ", ".join(starts) or "none"
         raise UserError(f"{caller.place}: the library has no section {name}; it has {known}")

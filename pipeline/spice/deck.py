@@ -9,12 +9,13 @@ from pipeline.errors import UserError
 from pipeline.spice import script
 from pipeline.spice.cards import Card
 from pipeline.spice.definitions import blocks, parameter_name
-from pipeline.text.numbers import format_number
+from pipeline.text.numbers import format_number, parse_number
 
 TEMPERATURE = "temp"
 _RANDOM = re.compile(r"\b(?:a?gauss|a?unif|limit|sgauss|sunif|rnd|trnoise|trrandom)\s*\(", re.I)
 _KEEPS_RANDOM_STATE = re.compile(r"\b(?:sgauss|trnoise|trrandom)\b", re.I)
 _SETS_TEMPERATURE = re.compile(r"^((?:set|options?)\b.*)\btemp\s*=\s*(\S+)", re.I)
+_OPTIONS_TEMPERATURE = re.compile(r"\.opt.*\btemp\s*=\s*(\S+)", re.I)
 _SETS_PARAMETER = re.compile(r"alterparam\s+(\w+)\s*=", re.I)
 _SEED = re.compile(r"\bseed\s*=\s*\S+", re.I)
 
@@ -49,9 +50,14 @@ class Deck:
         ]
 
     def netlist(self, values: Mapping[str, float], seed: int) -> list[str]:
-        """The title, then a line for each card of `circuit`, then the seed if one is needed."""
+        """The title, then a line for each card of `circuit`, then the seed if one is needed.
+
+        A slot whose name is not in `values` keeps the deck's own card.
+        """
         lines = self._texts.copy()
         for index, name in self.slots:
+            if name not in values:
+                continue
             number = format_number(values[name])
             is_temperature = self.circuit[index].keyword == ".temp"
             lines[index] = f".temp {number}" if is_temperature else f".param {name}={number}"
@@ -74,9 +80,27 @@ class Deck:
         if TEMPERATURE in names and TEMPERATURE not in places:
             slots += [(i, TEMPERATURE) for i, c in enumerate(circuit) if c.keyword == ".temp"]
             slots.append((len(circuit), TEMPERATURE))
-            circuit += (Card(".temp 27"),)
+            circuit += (Card(f".temp {_own_temperature(circuit, commands)}"),)
             commands = tuple(_without_temperature(commands))
         return replace(self, circuit=circuit, commands=commands, slots=tuple(slots))
+
+
+def plain_value(card: Card) -> float | None:
+    """The number that a `.param` or `.temp` card sets, unless it is an expression."""
+    text = card.name if card.keyword == ".temp" else card.text.partition("=")[2]
+    try:
+        return parse_number(text.strip("{}' "))
+    except UserError:
+        return None
+
+
+def _own_temperature(circuit: Sequence[Card], commands: Sequence[Card]) -> str:
+    """The script overrules `.temp`, which overrules `.options`."""
+    options = (_OPTIONS_TEMPERATURE.match(card.text) for card in circuit)
+    scripted = (_SETS_TEMPERATURE.match(card.text) for card in script.set_up(commands))
+    found = ["27", *(match[1] for match in options if match)]
+    found += (card.text[5:].strip(" =") for card in circuit if card.keyword == ".temp")
+    return [*found, *(match[2] for match in scripted if match)][-1]
 
 
 def _without_temperature(commands: Sequence[Card]) -> Iterator[Card]:

@@ -4,7 +4,9 @@ PySpice loads and starts the library. Its own wrappers of commands and vectors a
 take any note on stderr for an error, drop imaginary parts, and copy every vector of a plot.
 """
 
-from collections.abc import Sequence
+import contextlib
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,9 +23,11 @@ class Ngspice(NgSpiceShared):
     def __init__(self, library: str) -> None:
         self.log: list[str] = []
         self.broken = False
+        self.action: Callable[[], None] | None = None
+        self.is_in_op = False
         self.LIBRARY_PATH = library.replace("{", "{{").replace("}", "}}")
         self._logger.disabled = True
-        super().__init__()
+        super().__init__(send_data=True)
         self._library = self._ngspice_shared
 
     @property
@@ -37,6 +41,20 @@ class Ngspice(NgSpiceShared):
         is_table_row = line[7:8].isdigit() and "\t" in line
         if not is_table_row and len(log) < MAX_LOG_LINES:
             log.append(line)
+        return 0
+
+    @staticmethod
+    def _send_init_data(plot: Any, _: int, handle: Any) -> int:
+        ffi.from_handle(handle).is_in_op = ffi.string(plot.type).startswith(b"op")
+        return 0
+
+    @staticmethod
+    def _send_data(_values: Any, _count: int, _: int, handle: Any) -> int:
+        """Not from `_send_char`, which holds a lock that any complaint of ngspice would wait on."""
+        spice = ffi.from_handle(handle)
+        if spice.is_in_op and spice.action:
+            action, spice.action = spice.action, None
+            action()
         return 0
 
     @staticmethod
@@ -67,6 +85,32 @@ class Ngspice(NgSpiceShared):
         if info.v_compdata != ffi.NULL:
             return np.frombuffer(ffi.buffer(info.v_compdata, 16 * info.v_length), complex).copy()
         return np.frombuffer(ffi.buffer(info.v_realdata, 8 * info.v_length)).copy()
+
+    def scalars(self, names: Iterable[str]) -> dict[str, float]:
+        """Those of these device parameters that have a finite value. The log stays as it is."""
+        log, self.log, found = self.log, [], {}
+        for name in names:
+            # Each reading spoils the index of the current plot, but not that of the constants.
+            info = self._library.ngGet_Vec_Info(b"const." + name.encode())
+            if info != ffi.NULL and info.v_length == 1 and info.v_realdata != ffi.NULL:
+                found[name] = info.v_realdata[0]
+        self.log = log
+        return {name: value for name, value in found.items() if math.isfinite(value)}
+
+    @contextlib.contextmanager
+    def at_operating_point(self, action: Callable[[], None]) -> Iterator[None]:
+        """Within the block, act as the first `op` ends, before a later analysis changes it."""
+        self.action = action
+        try:
+            yield
+        finally:
+            self.action = None
+
+    def vector_names(self, plot: str) -> list[str]:
+        found, names = self._library.ngSpice_AllVecs(plot.encode()), []
+        while found != ffi.NULL and found[len(names)] != ffi.NULL:
+            names.append(ffi.string(found[len(names)]).decode(errors="replace").lower())
+        return names
 
     def plots(self) -> dict[str, list[str]]:
         """For each kind of analysis, the names of its plots, oldest first."""

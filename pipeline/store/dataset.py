@@ -1,33 +1,40 @@
 """A generated folder: the names of its files, and the description in `dataset.json`.
 
 `train.csv` and `test.csv` hold the inputs, then the outputs; an output that failed is an empty
-cell. `failures.csv` has the columns of `FAILURE_COLUMNS`, then the inputs.
+cell. The device and margin files go row for row with them. `failures.csv` has the columns of
+`FAILURE_COLUMNS`, then the inputs.
 """
 
-import json
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from pipeline.errors import UserError
-from pipeline.store.files import check_format
+from pipeline.store.files import reading, versioned
+from pipeline.study.quantities import Quantity
 from sampling import Variable
 
-FORMAT = 1
+FORMAT = 2
 DATASET_FILE = "dataset.json"
 TRAIN_FILE = "train.csv"
 TEST_FILE = "test.csv"
 EDGE_FILE = "edge.csv"
-DEVICE_FILES = {part: f"devices_{part}.csv" for part in ("train", "test", "edge")}
 FAILURES_FILE = "failures.csv"
-# `set` is train or test; `row` counts from 1; `output` is empty if the whole sample failed;
+EDGE_FAILURES_FILE = "failures_edge.csv"
+ROW_FILES = {"train": TRAIN_FILE, "test": TEST_FILE, "edge": EDGE_FILE}
+DEVICE_FILES = {part: f"devices_{name}" for part, name in ROW_FILES.items()}
+MARGIN_FILES = {part: f"margins_{name}" for part, name in ROW_FILES.items()}
+# `set` is train, test or edge; `row` counts from 1; `output` is empty if the whole sample failed;
 # `kind` is a word or two to group by, and `reason` the full text.
 FAILURE_COLUMNS = ("set", "row", "output", "kind", "reason")
+
+Input = Variable
 
 
 class Output(BaseModel):
     name: str
     unit: str = ""
+    formula: str = ""  # if it follows from the inputs alone, with no simulation
 
 
 class Source(BaseModel):
@@ -35,7 +42,7 @@ class Source(BaseModel):
 
     study: str  # a bundled name, or the absolute path of a study file or a deck
     vary: list[str] = []  # the --vary arguments
-    digest: str  # of the study, its decks and everything that they include
+    digest: str  # of all that decides a row's numbers
 
 
 class Count(BaseModel):
@@ -51,10 +58,13 @@ class Dataset(BaseModel):
     inputs: list[Variable]
     outputs: list[Output]
     devices: list[Output] = []
+    devices: list[Quantity] = []  # the columns of the device files
+    margins: list[str] = []  # the columns of the margin files
     seed: int
     design: str
     batches: dict[str, list[int]]  # for train and test, the size of each design drawn so far
-    counts: dict[str, Count]  # for train and test
+    counts: dict[str, Count]  # for train, test and, if there are any such rows, edge
+    added: int = 0  # training rows that were chosen, not drawn
     simulator_seeds: dict[str, list[int]] = {}  # a seed a row, if the deck draws random numbers
     versions: dict[str, str]
 
@@ -64,11 +74,5 @@ def read_dataset(folder: Path) -> Dataset:
     path = folder / DATASET_FILE
     if not path.is_file():
         raise UserError(f"{folder} holds no {DATASET_FILE}; `generate --out {folder}` makes one")
-    try:
-        data = json.loads(path.read_bytes())
-        check_format(data["format"], FORMAT, path)
-        return Dataset.model_validate(data)
-    except UserError:
-        raise
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise UserError(f"{path} is damaged; the same `generate` command rewrites it") from error
+    with reading(path, "the same `generate` command rewrites it"):
+        return Dataset.model_validate(versioned(path.read_bytes(), FORMAT, path))

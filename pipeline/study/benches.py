@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 
 from pipeline.errors import UserError
 from pipeline.spice.bins import find_bins
-from pipeline.spice.cards import Card, read_cards
+from pipeline.spice.cards import Card
 from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import split_parameters, without_unused
 from pipeline.spice.script import ANALYSES, refuse_programs, unattended
@@ -17,22 +16,22 @@ from pipeline.study.study import Bench, Measurement
 from pipeline.text.formula import Formula, at_key
 
 FIELD = re.compile(r"\{([^{}$]+)\}")
+PROBE = "probe_"
 FROM_STUDY = "the study's analyses"
 _CHANGES_CIRCUIT = re.compile(r"alter|option|set\w*\s+(?!color|filetype|hcopy|xbrush).*=", re.I)
 
 
-def read_deck(
-    path: Path, simulator: SimulatorEntry, startup: Sequence[str], allow_shell: bool
+def make_deck(
+    title: str, cards: Sequence[Card], simulator: SimulatorEntry, allow_shell: bool
 ) -> Deck:
     """The deck with all its definitions, and with its script as it will run."""
-    cards = read_cards(path, startup)
     circuit = list(split_parameters(card for card in cards if not card.is_command))
     commands = unattended((card for card in cards if card.is_command), allow_shell)
     for name, value in simulator.options.items():
         circuit = [_without_option(card, name) for card in circuit]
         if value != "false":
             circuit.append(Card(f".options {name}" + ("" if value == "true" else f"={value}")))
-    return Deck(path.name, tuple(circuit), tuple(commands))
+    return Deck(title, tuple(circuit), tuple(commands))
 
 
 def _without_option(card: Card, name: str) -> Card:
@@ -41,24 +40,30 @@ def _without_option(card: Card, name: str) -> Card:
     return card._replace(text=re.sub(rf"(?i)\s{re.escape(name)}\b(\s*=\s*\S+)?", "", card.text))
 
 
-def make_benches(
-    name: str,
-    deck: Deck,
-    analyses: Sequence[str],
-    measurements: Sequence[Measurement],
-    settable: Collection[str],
-    allow_shell: bool,
-) -> Iterator[Bench]:
-    """One bench, or one for each analysis where ngspice would measure only the last of them."""
+def prepared_deck(deck: Deck, analyses: Sequence[str], allow_shell: bool) -> Deck:
+    """The deck less what it does not use, with the study's analyses, if any, as its script."""
     given = [Card(line.strip().removeprefix("."), FROM_STUDY) for line in analyses]
-    with at_key(f"benches.{name}"):
-        fields = {text: Formula(text, settable) for c in given for text in FIELD.findall(c.text)}
     commands = list(unattended(given, allow_shell)) if given else list(deck.commands)
     circuit = without_unused(deck.circuit, also_used=commands)
     if not allow_shell:
         refuse_programs(circuit)
     if any(card.keyword == ".save" for card in circuit):  # ngspice -b saves what .meas needs
         circuit.append(Card(".save all"))
+    return Deck(deck.title, tuple(circuit), tuple(commands))
+
+
+def make_benches(
+    name: str,
+    deck: Deck,
+    measurements: Sequence[Measurement],
+    settable: Collection[str],
+    allow_shell: bool,
+) -> Iterator[Bench]:
+    """One bench, or one for each analysis where ngspice would measure only the last of them."""
+    circuit, commands = list(deck.circuit), list(deck.commands)
+    given = [card.text for card in commands if card.file == FROM_STUDY]
+    with at_key(f"benches.{name}"):
+        fields = {text: Formula(text, settable) for line in given for text in FIELD.findall(line)}
     for index, (cards, script, taken) in enumerate(_runs(circuit, commands, measurements)):
         script = _with_probes(script, taken, allow_shell)
         ready = Deck(deck.title, tuple(cards), tuple(script)).with_slots(settable)
@@ -68,7 +73,7 @@ def make_benches(
         ran = _analyses_run(cards, script)
         measured = tuple(key for key, kind in measure_cards(cards).items() if kind in ran)
         label = f"{name}-{index + 1}" if index else name
-        yield Bench(label, ready, find_bins(ready), fields, tuple(taken), measured, index > 0)
+        yield Bench(label, name, ready, find_bins(ready), fields, tuple(taken), measured, index > 0)
 
 
 def _dot_analyses(circuit: Sequence[Card]) -> set[str]:
@@ -118,7 +123,7 @@ def _only(circuit: Sequence[Card], analysis: str) -> list[Card]:
 
 
 def probe_name(index: int) -> str:
-    return f"probe_{index}"
+    return f"{PROBE}{index}"
 
 
 def _with_probes(
@@ -126,7 +131,7 @@ def _with_probes(
 ) -> list[Card]:
     """Copy operating-point values right after `op`, before a later analysis changes them."""
     probes = [
-        Card(f"let {probe_name(i)} = {measurement.signal}", f"`{measurement.signal}`")
+        Card(f"let {probe_name(i)} = {measurement.signals[0]}", f"`{measurement.signals[0]}`")
         for i, measurement in enumerate(measurements)
     ]
     probes = [

@@ -1,65 +1,63 @@
 """From a bundled name, a study file or a bare deck to a checked `Study`."""
 
-import functools
-import hashlib
+import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import netlists
 from pipeline.errors import UserError
-from pipeline.spice.cards import Card, read_commands
+from pipeline.spice.cards import Card, Files, read_cards, read_commands
 from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import parameter_name
 from pipeline.spice.script import REPORTS, unattended
-from pipeline.store.dataset import read_dataset
-from pipeline.study.benches import make_benches, read_deck
+from pipeline.spice.sections import Texts, picks_sections, refuse_unused
+from pipeline.study.benches import make_deck
+from pipeline.study.circuits import digest_of, make_circuit, own_values
+from pipeline.study.entries import listed
 from pipeline.study.outputs import (
     formulas_in_order,
     measurements_and_checks,
     output_formulas,
     unit_of,
 )
-from pipeline.study.schema import BenchEntry, StudyFile, read_study_file, read_vary
-from pipeline.study.study import Bench, Study, Variable
-from pipeline.study.widths import make_sizing
-from pipeline.text.formula import unknown
-from sampling import Range
+from pipeline.study.schema import BenchEntry, StudyFile, read_corner, read_study_file, read_vary
+from pipeline.study.study import Circuit, Study, Variant
+from pipeline.text.formula import at_key, unknown
+from sampling import Space, Value, Variable
 
 BUNDLED = Path(netlists.__file__).parent
 STUDY_FILE = "study.toml"
 DEFAULT_TIMEOUT = 120.0
-_DATA_FILE = re.compile(r"file\s*=\s*\"([^\"]+)\"", re.I)
+MAX_VARIANTS = 500
 
 
 def load_study(
-    study: str | Path = "ota", vary: Sequence[str] = (), allow_shell: bool = False
+    study: str | Path = "ota",
+    vary: Sequence[str] = (),
+    allow_shell: bool = False,
+    corners: Sequence[str] | None = None,
+    need_variables: bool = True,
 ) -> Study:
-    """`study` is a bundled name, a study file or its folder, or a deck; `vary` adds variables."""
+    """`study` is a bundled name, a study file or its folder, or a deck; `vary` adds variables.
+
+    `corners` add to those of the file, and a variable that is a corner is no longer a variable.
+    With None, the file's are left out too.
+    """
     path, source = _locate(study)
-    is_deck = path.suffix.lower() != ".toml"
-    if is_deck:
+    if path.suffix.lower() == ".toml":
+        file = read_study_file(path)
+    else:
         label = re.sub(r"[^\w.-]", "_", path.stem)
         file = StudyFile(benches={label: BenchEntry.model_construct(deck=path.name, analyses=[])})
-    else:
-        file = read_study_file(path)
     _add_variables(file, vary)
-    name = path.parent.name if path.name == STUDY_FILE else path.stem
-    return _compile(file, path.parent, name, source, tuple(vary), allow_shell)
-
-
-def load_generated_study(folder: str | Path, allow_shell: bool = False) -> Study:
-    """The study that made a generated folder; refused if it has changed since."""
-    source = read_dataset(Path(folder)).source
-    study = load_study(source.study, source.vary, allow_shell)
-    if study.digest != source.digest:
-        raise UserError(
-            f"{source.study}, or a file that it includes, has changed since {folder} was "
-            "generated (or --allow-shell differs); generate it again"
-        )
-    return study
+    _add_corners(file, corners)
+    _refuse_bad_names(file)
+    loaded, decks = _compile(file, path, source, tuple(vary), allow_shell)
+    _refuse_idle(loaded, decks, need_variables)
+    return loaded
 
 
 def _locate(study: str | Path) -> tuple[Path, str]:
@@ -82,7 +80,18 @@ def _add_variables(file: StudyFile, vary: Sequence[str]) -> None:
         if spelling in file.variables:
             entry.unit = file.variables[spelling].unit
         file.variables[spelling] = entry
-    names = [*file.variables, *file.parameters, *file.widths]
+
+
+def _add_corners(file: StudyFile, corners: Sequence[str] | None) -> None:
+    added = [read_corner(argument) for argument in corners or ()]
+    _refuse_repeats([name for name, _ in added])
+    spellings = {name.lower(): name for name in (*file.corners, *file.variables)}
+    every = [] if corners is None else [*file.corners.items(), *added]
+    file.corners = {spellings.get(name.lower(), name): values for name, values in every}
+
+
+def _refuse_bad_names(file: StudyFile) -> None:
+    names = [*(file.variables.keys() | file.corners), *file.parameters, *file.widths]
     _refuse_repeats([*names, *file.measures, *file.outputs])
     for name in names:
         if not re.fullmatch(r"[A-Za-z_][\w.]*", name):
@@ -99,48 +108,69 @@ def _refuse_repeats(names: Sequence[str]) -> None:
 
 
 def _compile(
-    file: StudyFile, folder: Path, name: str, source: str, vary: tuple[str, ...], allow_shell: bool
-) -> Study:
-    paths = {key: _deck_path(folder, key, bench.deck) for key, bench in file.benches.items()}
+    file: StudyFile, path: Path, source: str, vary: tuple[str, ...], allow_shell: bool
+) -> tuple[Study, list[Deck]]:
+    paths = {key: _deck_path(path.parent, key, bench.deck) for key, bench in file.benches.items()}
     home = next(iter(paths.values())).parent
     startup = _startup(file, home, allow_shell)
-    decks = _read_decks(file, paths, startup, allow_shell)
+    variables, corners = _what_varies(file)
+    texts = [item for item in (*variables, *corners) if item.is_text]
+    text_names = tuple(item.name.lower() for item in texts)
 
-    known = [name.lower() for name in file.variables]
+    known = [item.name.lower() for item in (*variables, *corners) if not item.is_text]
     parameters = formulas_in_order("parameters", file.parameters, known)
-    sizing = make_sizing(file.widths, list(decks.values()), known) if file.widths else None
-    known += map(str.lower, file.widths)
+    settable, known = known, [*known, *map(str.lower, file.widths)]
     measurements, checks = measurements_and_checks(file, known)
-    benches = tuple(
-        bench
-        for key, entry in file.benches.items()
-        for bench in make_benches(
-            key, decks[key], entry.analyses, measurements[key], known, allow_shell
+    circuits: dict[Variant, Circuit] = {}
+    files: Files = {}
+    for variant in _variants(texts):
+        chosen = {k: text for k, text in zip(text_names, variant, strict=True) if text is not None}
+        decks = _read_decks(file, paths, startup, allow_shell, chosen, files)
+        circuits[variant] = make_circuit(
+            file, decks, measurements, settable, startup, home, allow_shell
         )
-    )
-    formulas = output_formulas(file, benches, known, checks)
+    benches = next(iter(circuits.values())).benches
+    own: dict[str, Value] = dict(own_values(benches))
+    own |= {v.name.lower(): v.values[0] for v in texts if not picks_sections(v.name)}
     study = Study(
-        name=name,
+        name=path.parent.name if path.name == STUDY_FILE else path.stem,
         source=source,
         vary=vary,
-        digest=_digest(file, benches, startup, home),
+        digest=_digest(file, list(circuits.values())),
         folder=str(home),
-        variables={
-            key: Variable(Range(entry.low, entry.high, entry.scale), entry.unit)
-            for key, entry in file.variables.items()
-        },
+        variables=variables,
+        corners={corner.name: corner.values for corner in corners},
+        defaults={v.name: own[k] for v in (*variables, *corners) if (k := v.name.lower()) in own},
+        texts=text_names,
         parameters=parameters,
-        sizing=sizing,
-        benches=benches,
-        formulas=formulas,
+        circuits=circuits,
+        formulas=output_formulas(file, benches, known, checks),
         outputs={key: unit_of(entry) for key, entry in file.outputs.items()},
         checks=tuple(checks),
         startup=startup,
         timeout=file.simulator.timeout or DEFAULT_TIMEOUT,
         allow_shell=allow_shell,
     )
-    _refuse_idle(study, list(decks.values()))
-    return study
+    return study, list(decks.values())
+
+
+def _what_varies(file: StudyFile) -> tuple[Space, list[Variable]]:
+    variables, corners = [], []
+    for name, entry in file.variables.items():
+        with at_key(name):
+            variables += [] if name in file.corners else [entry.variable(name)]
+    for name, values in file.corners.items():
+        with at_key(name):
+            corners.append(listed(name, values))
+    return Space(variables), corners
+
+
+def _variants(texts: Sequence[Variable]) -> list[Variant]:
+    """Every combination of text values, with the deck's own sections (None) among them."""
+    choices = [[*map(str, item.values), *[None] * picks_sections(item.name)] for item in texts]
+    if math.prod(map(len, choices)) > MAX_VARIANTS:
+        raise UserError(f"text values may make at most {MAX_VARIANTS} combinations")
+    return list(itertools.product(*choices))
 
 
 def _deck_path(folder: Path, bench: str, name: str) -> Path:
@@ -153,13 +183,24 @@ def _deck_path(folder: Path, bench: str, name: str) -> Path:
 
 
 def _read_decks(
-    file: StudyFile, paths: Mapping[str, Path], startup: Sequence[str], allow_shell: bool
+    file: StudyFile,
+    paths: Mapping[str, Path],
+    startup: Sequence[str],
+    allow_shell: bool,
+    chosen: Mapping[str, str],
+    files: Files,
 ) -> dict[str, Deck]:
-    read = functools.cache(lambda path: read_deck(path, file.simulator, startup, allow_shell))
+    decks, used = {}, set()
     try:
-        return {bench: read(path) for bench, path in paths.items()}
+        for path in dict.fromkeys(paths.values()):
+            texts = Texts(chosen)
+            cards = read_cards(path, startup, texts, files)
+            decks[path] = make_deck(path.name, cards, file.simulator, allow_shell)
+            used |= texts.used
     except UserError as error:
         raise UserError(f"{error}\n{file.help}".strip()) from None
+    refuse_unused(chosen, used, next(iter(decks)).name)
+    return {bench: decks[path] for bench, path in paths.items()}
 
 
 def _startup(file: StudyFile, folder: Path, allow_shell: bool) -> tuple[str, ...]:
@@ -173,30 +214,24 @@ def _startup(file: StudyFile, folder: Path, allow_shell: bool) -> tuple[str, ...
     return tuple(card.text for card in unattended(commands, allow_shell))
 
 
-def _refuse_idle(study: Study, decks: Sequence[Deck]) -> None:
+def _refuse_idle(study: Study, decks: Sequence[Deck], need_variables: bool) -> None:
     """Refuse a study with nothing to vary or to measure, or with a name that sets nothing."""
-    declared = {parameter_name(card) for deck in decks for card in deck.circuit} - {""}
-    benches = [*study.benches, *([study.sizing.bench] if study.sizing else [])]
-    used = {name for bench in benches for _, name in bench.deck.slots}
-    if not study.variables:
+    benches = study.benches
+    if need_variables and not study.variables:
         own = {parameter_name(card) for bench in benches for card in bench.deck.circuit} - {""}
         raise UserError(
             "nothing varies; add --vary NAME=LOW:HIGH for any of the deck's parameters: "
             + (", ".join(sorted(own, key=lambda name: (len(name), name))[:30]) or "it has none")
         )
-    formulas = [*study.parameters.values(), *study.formulas.values()]
-    for bench in study.benches:
-        formulas += bench.fields.values()
-        formulas += (f for m in bench.measurements for f in m.settings.values())
-    if study.sizing:
-        formulas += [*study.sizing.voltages.values(), *(w.current for w in study.sizing.widths)]
-    used.update(name for formula in formulas for name in formula.names)
-    used.update(name for check in study.checks for name in check.condition.names)
-    for name in [*study.variables, *study.parameters]:
-        if name.lower() in declared - used:
+    used = {*study.texts, *(name for circuit in study.circuits.values() for name in circuit.uses)}
+    used.update(name for formula in study.all_formulas for name in formula.names)
+    for name in [*study.variables.names, *study.corners, *study.parameters]:
+        if name.lower() in used:
+            continue
+        declared = {parameter_name(card) for deck in decks for card in deck.circuit} - {""}
+        if name.lower() in declared:
             raise UserError(f"nothing in the deck uses .param {name}, so it would have no effect")
-        if name.lower() not in used:
-            raise UserError(f"{decks[0].title} has {unknown('.param', name, declared)}")
+        raise UserError(f"{decks[0].title} has {unknown('.param', name, declared)}")
     reports = any(b.measured or REPORTS & {c.keyword for c in b.deck.commands} for b in benches)
     if not study.outputs and not reports:
         raise UserError(
@@ -205,14 +240,11 @@ def _refuse_idle(study: Study, decks: Sequence[Deck]) -> None:
         )
 
 
-def _digest(file: StudyFile, benches: Sequence[Bench], startup: Sequence[str], folder: Path) -> str:
-    """A hash of all that decides the numbers; comments and unused definitions do not."""
-    ignored: dict[str, Any] = {"help": True, "simulator": {"timeout"}}
-    settings = file.model_dump_json(exclude=ignored, exclude_defaults=True)
-    texts = [card.text for bench in benches for card in bench.deck.circuit + bench.deck.commands]
-    digest = hashlib.sha256("\n".join([settings, *startup, *texts]).encode())
-    for name in (name for text in texts if '"' in text for name in _DATA_FILE.findall(text)):
-        if (folder / name).is_file():
-            with (folder / name).open("rb") as data:
-                digest.update(hashlib.file_digest(data, "sha256").digest())
-    return digest.hexdigest()
+def _digest(file: StudyFile, circuits: Sequence[Circuit]) -> str:
+    units = {"__all__": {"unit"}}
+    settings = file.model_dump_json(
+        include={"parameters", "measures", "outputs", "checks"},
+        exclude={"measures": units, "outputs": units},
+        exclude_defaults=True,
+    )
+    return digest_of([settings, *(circuit.digest for circuit in circuits)])

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pipeline.errors import UserError
 from pipeline.study.measures import MEASURES
-from pipeline.study.schema import OutputEntry, StudyFile
+from pipeline.study.output_entries import OutputEntry
+from pipeline.study.schema import StudyFile
 from pipeline.study.study import Bench, Check, Measurement
 from pipeline.text.formula import Formula, at_key, unknown
 
@@ -38,8 +39,8 @@ def measurements_and_checks(
             key = key.lower()
             signal = f"abs(@{device}[vds])-abs(@{device}[vdsat])"
             with at_key(f"checks.{name}"):
-                found[_bench(check.bench, found)].append(Measurement(key, "op", signal, {}))
-            checks.append(Check(name, Formula(f"{key} > {check.margin:g}", [key])))
+                found[_bench(check.bench, found)].append(Measurement(key, "op", (signal,), {}))
+            checks.append(Check(name, Formula(f"{key} > {check.margin:g}", [key]), device))
     return found, checks
 
 
@@ -65,7 +66,7 @@ def _measurement(name: str, entry: OutputEntry, known: Collection[str]) -> Measu
             raise UserError('noise is of "input" or of "output"')
         signal = _NOISE_TOTALS[signal]
     settings = {key: Formula(text, known) for key, text in entry.settings.items()}
-    return Measurement(name, measure, signal, settings)
+    return Measurement(name, measure, (signal,), settings)
 
 
 def output_formulas(

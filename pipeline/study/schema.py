@@ -6,66 +6,24 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from pipeline.errors import UserError
-from pipeline.text.numbers import parse_number
-from sampling import Range, Scale
+from pipeline.study.entries import Expression, Line, Number, Section, Values, VariableEntry, Word
+from pipeline.study.output_entries import CheckEntry, OutputEntry
 
 FORMAT = 1
 MAX_BYTES = 2**20
 MAX_ENTRIES = 1000
 # The TOML reader's time and memory grow with the square of a dotted key's length.
 _DEEP_KEY = re.compile(r"""(?<![\w\\-])(?:(?:[\w-]++|"(?:[^"\\]|\\.)*+"|'[^']*+')\s*+\.\s*+){20}""")
-_SCALES = {"lin": "linear", "int": "integer"}
-
-
-def _number(value: Any) -> Any:
-    return parse_number(value) if isinstance(value, str) else value
-
-
-def _text(value: Any) -> Any:
-    return repr(value) if type(value) in (int, float) else value
 
 
 def _switch(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-Number = Annotated[float, BeforeValidator(_number)]
-Expression = Annotated[str, BeforeValidator(_text)]
-Line = Annotated[str, Field(pattern=r"^[^\x00-\x1f;]*\w[^\x00-\x1f;]*$", max_length=900)]
-Word = Annotated[str, BeforeValidator(_text), Field(pattern=r"^[\w.+-]+$")]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class VariableEntry(Table):
-    low: Number
-    high: Number
-    scale: Scale = "linear"
-    unit: str = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            return data
-        parts = [part.strip() for part in data.split(":")] if isinstance(data, str) else []
-        if len(parts) not in (2, 3):
-            raise ValueError("write a range as LOW:HIGH, LOW:HIGH:log or LOW:HIGH:int")
-        scale = parts[2].lower() if parts[2:] else "linear"
-        return {"low": parts[0], "high": parts[1], "scale": _SCALES.get(scale, scale)}
-
-    @model_validator(mode="after")
-    def _is_a_range(self) -> "VariableEntry":
-        Range(self.low, self.high, self.scale)
-        return self
-
-
-class WidthEntry(Table):
+class WidthEntry(Section):
     device: Word
     type: Literal["n", "p"]
     id: Expression
@@ -75,71 +33,22 @@ class WidthEntry(Table):
     start: Annotated[Number, Field(gt=0)] = 10e-6
 
 
-class BenchEntry(Table):
+class BenchEntry(Section):
     deck: Line
     analyses: list[Line] = []
 
 
-class FormulaEntry(Table):
-    """A table for which plain text may stand, as its `formula`."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, data: Any) -> Any:
-        return {"formula": data} if isinstance(data, str) else data
-
-
-class OutputEntry(FormulaEntry):
-    formula: Expression | None = None
-    measure: str | None = None
-    of: Line | None = None
-    bench: str | None = None
-    unit: str | None = None
-    at: Expression | None = None
-    start: Expression | None = None
-    stop: Expression | None = None
-    low: Expression | None = None
-    high: Expression | None = None
-    step: Expression | None = None
-    tolerance: Expression | None = None
-
-    @model_validator(mode="after")
-    def _is_one_thing(self) -> "OutputEntry":
-        if self.formula is not None and self.model_fields_set <= {"formula", "unit"}:
-            return self
-        if self.formula is None and self.measure and self.of:
-            return self
-        raise ValueError("give either `formula`, or `measure` and `of`")
-
-    @property
-    def settings(self) -> dict[str, str]:
-        others = {"formula", "measure", "of", "bench", "unit"}
-        return self.model_dump(exclude=others, exclude_none=True)
-
-
-class CheckEntry(FormulaEntry):
-    formula: str | None = None
-    saturated: list[Word] = []
-    margin: Number = 0.0
-    bench: str | None = None
-
-    @model_validator(mode="after")
-    def _is_one_thing(self) -> "CheckEntry":
-        if (self.formula is None) != bool(self.saturated):
-            raise ValueError("give either a formula or `saturated`")
-        return self
-
-
-class SimulatorEntry(Table):
+class SimulatorEntry(Section):
     options: dict[Word, Annotated[Word, BeforeValidator(_switch)]] = {}
     compatibility: Word | None = None
     timeout: Annotated[Number, Field(gt=0)] | None = None
 
 
-class StudyFile(Table):
+class StudyFile(Section):
     format: int = FORMAT
     help: str = ""
     variables: Annotated[dict[str, VariableEntry], Field(max_length=MAX_ENTRIES)] = {}
+    corners: Annotated[dict[str, Values], Field(max_length=MAX_ENTRIES)] = {}
     parameters: Annotated[dict[str, Expression], Field(max_length=MAX_ENTRIES)] = {}
     widths: Annotated[dict[str, WidthEntry], Field(max_length=MAX_ENTRIES)] = {}
     benches: Annotated[dict[Word, BenchEntry], Field(min_length=1, max_length=100)]
@@ -174,7 +83,7 @@ def read_study_file(path: Path) -> StudyFile:
 
 
 def read_vary(argument: str) -> tuple[str, VariableEntry]:
-    """One `--vary NAME=LOW:HIGH[:SCALE]`."""
+    """One `--vary NAME=LOW:HIGH[:SCALE]` or `--vary NAME=A,B`."""
     name, _, span = argument.partition("=")
     try:
         return name.strip(), VariableEntry.model_validate(span)
@@ -182,8 +91,21 @@ def read_vary(argument: str) -> tuple[str, VariableEntry]:
         raise UserError(f"--vary {argument}: {_explain(error)}") from None
 
 
+def read_corner(argument: str) -> tuple[str, list[str]]:
+    """One `--corner NAME=A,B`."""
+    name, _, values = argument.partition("=")
+    try:
+        return name.strip(), TypeAdapter(Values).validate_python(values)
+    except ValidationError:
+        raise UserError(f"{argument}: write NAME=VALUE or NAME=A,B, as in temp=-40,125") from None
+
+
+def _keys(section: type[Section]) -> set[str]:
+    return set(section.model_fields).union(*map(_keys, section.__subclasses__()))
+
+
 def _suggestion(key: str) -> str:
-    keys = {name for table in Table.__subclasses__() for name in table.model_fields}
+    keys = _keys(Section)
     close = difflib.get_close_matches(key.lower(), keys - {key}, n=1, cutoff=0.7)
     return f" (did you mean {close[0]}?)" if close else ""
 

@@ -1,32 +1,35 @@
 """A study ready to run. It is plain data, whole in itself, so it can be sent to any worker.
 
-Names are in lower case, except in `variables` and `outputs`, which keep the user's spelling.
+Names are in lower case, except in `variables`, `corners`, `defaults` and `outputs`, which keep the
+user's spelling.
 """
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
+from pipeline.errors import UserError
 from pipeline.spice.bins import Bin
 from pipeline.spice.deck import Deck
-from pipeline.spice.failure import Failure
-from pipeline.text.formula import Formula
-from sampling import Range
+from pipeline.spice.failure import SampleError
+from pipeline.text.formula import Formula, unknown
+from sampling import Point, Space, Value
 
-
-class Variable(NamedTuple):
-    range: Range
-    unit: str
+DRAW = "draw:"  # starts the name of a random draw in a point; absent, it is 0
+Variant = tuple[str | None, ...]  # a value for each of a study's `texts`; None is the deck's own
 
 
 class Measurement(NamedTuple):
     name: str
     measure: str  # a key of MEASURES
-    signal: str  # an ngspice expression
+    signals: tuple[str, ...]  # ngspice expressions
     settings: dict[str, Formula]
 
 
 class Bench(NamedTuple):
     name: str
+    source: str  # its key in the study file, which may have several runs
     deck: Deck
     bins: tuple[Bin, ...]
     fields: dict[str, Formula]  # each `{formula}` in the commands
@@ -43,15 +46,31 @@ class Width(NamedTuple):
     start: float
 
 
-class Sizing(NamedTuple):
+class Widths(NamedTuple):
     bench: Bench
     voltages: dict[str, Formula]  # the bench's own parameters
     widths: tuple[Width, ...]
 
 
+class Circuit(NamedTuple):
+    """All that is simulated for a point, once its text values are known."""
+
+    benches: tuple[Bench, ...]
+    widths: Widths | None
+    digest: str  # of all that decides a record, but the point; measurements do not
+    deck_digests: dict[str, str]  # for each source, of the user's deck alone
+    uses: frozenset[str]  # the names whose values reach the simulator
+    assumed: dict[str, float]  # the deck's own values of those that `digest` covers
+
+    @property
+    def is_random(self) -> bool:
+        return any(bench.deck.is_random for bench in self.benches)
+
+
 class Check(NamedTuple):
     name: str
     condition: Formula
+    part: str = ""  # such as a device, where one check makes several conditions
 
 
 @dataclass(frozen=True)
@@ -59,12 +78,14 @@ class Study:
     name: str
     source: str  # a bundled name, or an absolute path
     vary: tuple[str, ...]
-    digest: str
+    digest: str  # of all that decides a point's row; units and ranges do not
     folder: str  # of the first deck
-    variables: dict[str, Variable]
+    variables: Space
+    corners: dict[str, tuple[Value, ...]]
+    defaults: dict[str, Value]  # the deck's own value of each variable or corner that has one
+    texts: tuple[str, ...]  # the variables and corners whose values are text
     parameters: dict[str, Formula]
-    sizing: Sizing | None
-    benches: tuple[Bench, ...]
+    circuits: dict[Variant, Circuit]
     formulas: dict[str, Formula]
     outputs: dict[str, str]  # name -> unit; empty if the outputs are whatever the decks report
     checks: tuple[Check, ...]
@@ -73,25 +94,74 @@ class Study:
     allow_shell: bool
 
     @property
-    def is_random(self) -> bool:
-        return any(bench.deck.is_random for bench in self.benches)
-
-    def centre(self) -> dict[str, float]:
-        return {name: float(variable.range.at(0.5)) for name, variable in self.variables.items()}
-
-
-@dataclass(frozen=True)
-class Result:
-    """What one design point gave. An output is in `outputs` or in `failures`, never in both."""
-
-    outputs: dict[str, float] = field(default_factory=dict)
-    failures: dict[str, Failure] = field(default_factory=dict)
-    failure: Failure | None = None  # of the whole sample, a failed validity check included
-    ngspice: str = ""  # the version
+    def benches(self) -> list[Bench]:
+        """Those of every circuit."""
+        return [bench for circuit in self.circuits.values() for bench in circuit.benches]
 
     @property
-    def reason(self) -> str:
-        """Every cause on one line; empty if nothing failed."""
-        if self.failure:
-            return self.failure.reason
-        return "; ".join(f"{name}: {failure.reason}" for name, failure in self.failures.items())
+    def is_random(self) -> bool:
+        return any(circuit.is_random for circuit in self.circuits.values())
+
+    def completed(self, point: Point) -> dict[str, Value]:
+        """The point by lower-case names, with the deck's own values for those that it lacks."""
+        given = {name.lower(): value for name, value in point.items()}
+        for name, value in given.items():
+            if name not in self._settable and not name.startswith(DRAW):
+                raise UserError(unknown("variable", name, self._settable))
+            if name not in self.texts and (isinstance(value, str) or not math.isfinite(value)):
+                raise UserError(f"{name} needs a finite number, not {value}")
+        numbers = {name: float(value) for name, value in given.items() if name not in self.texts}
+        whole = self._own_values | given | numbers
+        for name in sorted(self._calculated_with - whole.keys()):
+            raise UserError(f"the deck gives {name} no plain value of its own; give it one")
+        return whole
+
+    def circuit_at(self, point: Point) -> Circuit:
+        """`point` is completed."""
+        variant = tuple(str(point[name]) if name in point else None for name in self.texts)
+        if variant not in self.circuits:
+            raise UserError(f"the study was not loaded with {', '.join(map(str, variant))}")
+        return self.circuits[variant]
+
+    def values_at(self, point: Point) -> dict[str, float]:
+        """The numbers of a completed point, and the parameters that follow from them."""
+        values = {name: value for name, value in point.items() if not isinstance(value, str)}
+        for name, formula in self.parameters.items():
+            values[name] = formula(values)
+            if not math.isfinite(values[name]):
+                raise SampleError("check", f"{name} = {formula.text} is not a finite number")
+        return values
+
+    def exact_formula(self, output: str) -> str:
+        """The output's formula if it needs no simulation, or else the empty string."""
+        free = {*self._settable, *self.parameters}
+        for name, formula in self.formulas.items():
+            if free.issuperset(formula.names):
+                free.add(name)
+        name = output.lower()
+        return self.formulas[name].text if name in free and name in self.formulas else ""
+
+    @cached_property
+    def all_formulas(self) -> list[Formula]:
+        formulas = [*self.parameters.values(), *self.formulas.values()]
+        formulas += (check.condition for check in self.checks)
+        circuit = next(iter(self.circuits.values()))
+        for bench in circuit.benches:
+            formulas += bench.fields.values()
+            formulas += (f for m in bench.measurements for f in m.settings.values())
+        if circuit.widths:
+            formulas += circuit.widths.voltages.values()
+            formulas += (width.current for width in circuit.widths.widths)
+        return formulas
+
+    @cached_property
+    def _settable(self) -> set[str]:
+        return {name.lower() for name in (*self.variables.names, *self.corners)}
+
+    @cached_property
+    def _own_values(self) -> dict[str, Value]:
+        return {name.lower(): value for name, value in self.defaults.items()}
+
+    @cached_property
+    def _calculated_with(self) -> set[str]:
+        return {name for formula in self.all_formulas for name in formula.names} & self._settable

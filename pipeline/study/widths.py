@@ -15,7 +15,7 @@ from pipeline.spice.cards import Card
 from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import blocks, mentions, without_unused
 from pipeline.spice.failure import SampleError
-from pipeline.study.study import Bench, Sizing, Width
+from pipeline.study.study import Bench, Width, Widths
 from pipeline.text.formula import Formula, at_key, unknown
 
 if TYPE_CHECKING:
@@ -26,9 +26,9 @@ TOLERANCE = 1e-3  # of the current; the step taken after that leaves about a tho
 _SETTINGS = (".opt", ".temp", ".global", ".if", ".else", ".endif")
 
 
-def make_sizing(
+def make_widths(
     entries: Mapping[str, "WidthEntry"], decks: Sequence[Deck], known: Collection[str]
-) -> Sizing:
+) -> Widths:
     """The bench that holds every device, on the models of the first deck that has them all."""
     wanted = {entry.device.lower() for entry in entries.values()}
     deck = max(decks, key=lambda deck: len(wanted & {card.keyword for card in deck.circuit}))
@@ -53,7 +53,9 @@ def make_sizing(
         raise UserError(f"widths.{name}: its device does not use a parameter of that name")
     names = [*known, *voltages, *(width.name for width in widths)]
     held = Deck(deck.title, tuple(cards), (Card("op"),)).with_slots(names)
-    return Sizing(Bench("widths", held, find_bins(held), {}, (), ()), voltages, tuple(widths))
+    return Widths(
+        Bench("widths", "widths", held, find_bins(held), {}, (), ()), voltages, tuple(widths)
+    )
 
 
 def _held(device: Card, i: int, polarity: str) -> list[Card]:
@@ -67,15 +69,15 @@ def _held(device: Card, i: int, polarity: str) -> list[Card]:
 
 
 def solve_widths(
-    sizing: Sizing,
+    widths: Widths,
     values: Mapping[str, float],
     currents: Callable[[Mapping[str, float]], np.ndarray],
 ) -> dict[str, float]:
     """The secant method on all widths at once, begun from zero current at zero width."""
-    names = [width.name for width in sizing.widths]
-    biased = {**values, **{name: volts(values) for name, volts in sizing.voltages.items()}}
-    wanted = np.array([width.current(values) for width in sizing.widths])
-    width = np.array([width.start for width in sizing.widths])
+    names = [width.name for width in widths.widths]
+    biased = {**values, **{name: volts(values) for name, volts in widths.voltages.items()}}
+    wanted = np.array([width.current(values) for width in widths.widths])
+    width = np.array([width.start for width in widths.widths])
     last_width = last_current = np.zeros_like(width)
     for _ in range(MAX_PASSES):
         current = currents(biased | dict(zip(names, width.tolist(), strict=True)))

@@ -1,10 +1,10 @@
 """CSV text in which users' names stay text when a spreadsheet opens the file."""
 
 import csv
-import io
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from types import SimpleNamespace
 
 from pipeline.text.numbers import format_number
 
@@ -23,11 +23,14 @@ def unescape_cell(text: str) -> str:
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> str:
     """A CSV file: text escaped, numbers at full precision, None and NaN as empty cells."""
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(map(escape_cell, header))
-    writer.writerows(map(_cell, row) for row in rows)
-    return buffer.getvalue()
+    return "".join(csv_lines(header, rows))
+
+
+def csv_lines(header: Sequence[str], rows: Iterable[Iterable[str | float | None]]) -> Iterator[str]:
+    """The same, a line at a time."""
+    writer = csv.writer(SimpleNamespace(write=str), lineterminator="\n")
+    yield writer.writerow(map(escape_cell, header))
+    yield from (writer.writerow(map(_cell, row)) for row in rows)
 
 
 def _cell(value: str | float | None) -> str:

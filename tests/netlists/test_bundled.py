@@ -10,10 +10,9 @@ import pytest
 from pytest import approx
 
 from pipeline.errors import UserError
-from pipeline.simulation.simulator import Simulator
+from pipeline.simulation.simulations import Simulations
 from pipeline.study.load import BUNDLED, load_study
 from pipeline.text.formula import Formula
-from sampling import draw
 
 PDK_ROOT = os.environ.get("PDK_ROOT", "")
 needs_sky130 = pytest.mark.skipif(
@@ -28,8 +27,8 @@ REFERENCE = {
 
 
 def simulate(study, *points):
-    with Simulator(study, jobs=1) as simulator:
-        return simulator.simulate_all(points)
+    with Simulations(study, jobs=1) as simulations:
+        return simulations.rows(points)
 
 
 def plain_ngspice(folder, name, point, script):
@@ -70,14 +69,13 @@ def test_the_ota_at_its_reference_point():
 def test_99_percent_of_samples_give_every_output(name, variables, rows):
     study = load_study(name)
     assert len(study.variables) == variables
-    design = draw([variable.range for variable in study.variables.values()], rows, [0], "lhs")
-    results = simulate(study, *(dict(zip(study.variables, row, strict=True)) for row in design))
+    results = simulate(study, *study.variables.draw(rows, [0]))
     assert sum(result.outputs.keys() == study.outputs.keys() for result in results) >= 0.99 * rows
 
 
 def test_the_miller_op_amp_follows_the_textbook(tmp_path):
     study = load_study("miller")
-    point = study.centre()
+    point = study.variables.centre()
     script = """op
         let gain = db(@m2[gm] / (@m2[gds] + @m4[gds]) * @m6[gm] / (@m6[gds] + @m7[gds]))
         let gm = @m2[gm]
@@ -126,8 +124,8 @@ def test_trimmed_sky130_gives_the_numbers_of_the_whole_library(tmp_path):
         meas ac fu when vdb(out)=0
         print gain"""
     whole = plain_ngspice(tmp_path, "sky130_ota", point, script)
-    with Simulator(load_study("sky130_ota"), jobs=1) as simulator:
-        found = simulator.simulate(point).outputs
-        assert simulator.decks(point)["ota.cir"].count(".model") <= 12
+    with Simulations(load_study("sky130_ota"), jobs=1) as simulations:
+        found = simulations.attempt(point).outputs
+        assert simulations.decks(point)["ota.cir"].count(".model") <= 12
     assert found["fu"] == approx(whole.pop("fu"), rel=0.01)  # .meas interpolates linearly
     assert {name: found[name] for name in ("voffset", "power", "gain")} == approx(whole, rel=1e-10)

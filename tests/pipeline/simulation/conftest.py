@@ -1,9 +1,13 @@
+import shutil
+import sqlite3
+import tempfile
 import time
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
-from pipeline.simulation.simulator import Simulator
+from pipeline.simulation.simulations import Simulations
 from pipeline.study.load import load_study
 
 DIVIDER = """* divider
@@ -46,8 +50,8 @@ def simulate():
 
     def simulate(deck, *values, name="r", timeout=30, allow_shell=False):
         study = replace(load_study(deck, [f"{name}=1:2"], allow_shell), timeout=timeout)
-        with Simulator(study, jobs=1) as simulator:
-            return simulator.simulate_all({name: value} for value in values)
+        with Simulations(study, jobs=1) as simulations:
+            return [simulations.attempt({name: value}) for value in values]
 
     return simulate
 
@@ -56,6 +60,22 @@ def simulate():
 def files():
     """A folder's visible files, by name."""
     return lambda folder: {p.name: p.read_bytes() for p in folder.glob("[!.]*") if p.is_file()}
+
+
+@pytest.fixture
+def stored():
+    """How many records a folder has, even while a run is writing to it."""
+
+    def stored(folder):
+        with tempfile.TemporaryDirectory() as copy:
+            try:
+                shutil.copytree(folder / "store", copy, dirs_exist_ok=True)
+                with closing(sqlite3.connect(f"{copy}/records.sqlite")) as link:
+                    return link.execute("SELECT count(*) FROM records").fetchone()[0]
+            except (OSError, sqlite3.Error):
+                return 0
+
+    return stored
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ def farm(tmp_path):
 
 
 def test_killing_a_worker_or_the_scheduler_changes_no_row(
-    farm, slow_deck, tmp_path, files, wait_until
+    farm, slow_deck, tmp_path, files, wait_until, stored
 ):
     scheduler, workers = farm
     generate(slow_deck, tmp_path / "here", **OPTIONS)
@@ -50,7 +50,7 @@ def test_killing_a_worker_or_the_scheduler_changes_no_row(
     def under_way(name):
         folder, address = tmp_path / name, scheduler.scheduler_address
         run = threads.submit(generate, slow_deck, folder, **OPTIONS, scheduler=address)
-        wait_until(lambda: run.done() or files(folder).get("samples.jsonl", b"").count(b"\n") > 20)
+        wait_until(lambda: run.done() or stored(folder) > 20)
         assert not run.done()
         return run
 

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from pipeline.errors import UserError
-from pipeline.simulation.simulator import Simulator
+from pipeline.simulation.simulations import Simulations
 from pipeline.study.load import load_study
 
 RC = """* low-pass
@@ -202,10 +202,10 @@ def test_the_spiceinit_beside_the_deck_sets_the_dialect(divider, write, simulate
 )
 def test_random_numbers_follow_the_samples_seed_alone(divider, script, cards):
     study = load_study(divider(script, cards), ["r=1:2"])
-    with Simulator(study, jobs=1) as simulator:
-        a, b, again = (simulator.simulate({"r": 1}, seed).outputs for seed in (5, 6, 5))
-    with Simulator(study, jobs=1) as simulator:
-        assert simulator.simulate({"r": 1}, 6).outputs == b
+    with Simulations(study, jobs=1) as simulations:
+        a, b, again = (simulations.attempt({"r": 1}, seed).outputs for seed in (5, 6, 5))
+    with Simulations(study, jobs=1) as simulations:
+        assert simulations.attempt({"r": 1}, 6).outputs == b
     assert a == again != b
 
 

@@ -11,7 +11,7 @@ import pytest
 from pytest import approx
 
 from pipeline.errors import UserError
-from pipeline.simulation.simulator import Simulator
+from pipeline.simulation.simulations import Simulations
 from pipeline.study.load import load_study
 
 HANGS_BELOW_A_THIRD = "op\nwhile v(out) < 0.33\nlet x = 1\nend\nprint v(out)"
@@ -53,17 +53,17 @@ def test_a_sample_that_never_ends_times_out_and_the_rest_go_on(divider, simulate
 
 @pytest.mark.parametrize("depth", [0, 1], ids=["worker", "its ngspice"])
 def test_a_crash_costs_one_sample(divider, depth):
-    with Simulator(load_study(divider(HANGS_BELOW_A_THIRD), ["r=1:2"]), jobs=1) as simulator:
+    with Simulations(load_study(divider(HANGS_BELOW_A_THIRD), ["r=1:2"]), jobs=1) as simulations:
         before = set(psutil.Process().children())
-        simulator.simulate({"r": 1e3})
+        simulations.attempt({"r": 1e3})
         (worker,) = set(psutil.Process().children()) - before
         while not worker.children() or worker.children()[0].status() == psutil.STATUS_ZOMBIE:
             time.sleep(0.01)
         time.sleep(0.2)
         victim = [worker, *worker.children()][depth]
         threading.Timer(0.2, os.kill, [victim.pid, signal.SIGKILL]).start()
-        assert simulator.simulate({"r": 3e3}).failure.kind == "crash"
-        assert simulator.simulate({"r": 1e3}).outputs == approx({"v(out)": 0.5})
+        assert simulations.attempt({"r": 3e3}).failure.kind == "crash"
+        assert simulations.attempt({"r": 1e3}).outputs == approx({"v(out)": 0.5})
 
 
 def test_a_script_that_prints_without_end_is_stopped(divider, simulate):
@@ -75,10 +75,10 @@ def test_a_script_that_prints_without_end_is_stopped(divider, simulate):
 def test_5000_transients_leave_memory_flat(divider):
     study = load_study(divider("tran 1u 2u\nmeas tran top max v(out)"), ["r=1:2"])
     before, sizes = set(psutil.Process().children()), []
-    with Simulator(study, jobs=1) as simulator:
-        for _ in range(11):
-            results = simulator.simulate_all([{"r": 3e3}] * 455)
-            assert {result.outputs["top"] for result in results} == {0.25}
+    with Simulations(study, jobs=1) as simulations:
+        for lap in range(11):
+            results = simulations.rows({"r": 3e3 + 1e-9 * (455 * lap + i)} for i in range(455))
+            assert [result.outputs["top"] for result in results] == approx([0.25] * 455)
             (worker,) = set(psutil.Process().children()) - before
             sizes.append(sum(p.memory_info().rss for p in [worker, *worker.children()]))
     assert max(sizes) - min(sizes) < 20e6

@@ -21,7 +21,7 @@ from pipeline.cli.command import run_command
 from pipeline.errors import UserError
 from pipeline.simulation.generation import generate, write_replay
 from pipeline.store.dataset import read_dataset
-from pipeline.store.folder import LOCK_FILE
+from pipeline.store.folder import LOCK_FILE, write_files
 
 ROOT = Path(pipeline.__file__).parent.parent
 SMALL = {"vary": ["r=100:10k:log"], "train": 6, "test": 3, "jobs": 1}
@@ -35,11 +35,6 @@ def rows(path):
 def start(*words, **options):
     command = [sys.executable, "-m", "pipeline.generate", *map(str, words)]
     return subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True, **options)
-
-
-def stored(folder):
-    path = folder / "samples.jsonl"
-    return path.read_bytes().count(b"\n") - 1 if path.exists() else 0
 
 
 def has_ended(process):
@@ -72,13 +67,13 @@ def test_a_bare_deck_gives_tables_and_a_description(divider, out):
 
 
 def test_the_ota_matches_its_reference_point(out):
-    from pipeline.simulation.simulator import Simulator
+    from pipeline.simulation.simulations import Simulations
     from pipeline.study.load import load_study
 
     study = load_study("ota")
     values = [1.1, 1.2, 0.55, 1.15, 1.1, 1.05, 0.65, 0.55, 150e-6, 200e-6, 1e-5, 1e-5, 1e-5]
-    with Simulator(study, jobs=1) as simulator:
-        found = simulator.simulate(dict(zip(study.variables, values, strict=True))).outputs
+    with Simulations(study, jobs=1) as simulations:
+        found = simulations.attempt(dict(zip(study.variables.names, values, strict=True))).outputs
     assert list(found.values())[:4] == approx([48.26, 9.082e6, 89.70, 3.875e-3], rel=0.01)
     assert [found["srp"], found["srn"]] == approx([1.978e7, -2.735e7], rel=0.03)
 
@@ -115,7 +110,7 @@ def test_a_random_row_has_a_recorded_seed_and_replays_in_plain_ngspice(divider, 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
 def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_files(
-    slow_deck, tmp_path, out, files, wait_until, stop
+    slow_deck, tmp_path, out, files, wait_until, stored, stop
 ):
     def heed_ctrl_c():  # a shell's background job ignores it
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -126,10 +121,8 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_files(
     run.send_signal(stop)
     words = run.communicate()[1]
     assert (run.returncode, "Traceback" in words) == (130 if stop == signal.SIGINT else -9, False)
-    assert workers and 20 <= stored(out) < 200
+    assert workers and 20 <= stored(out) < 212
     wait_until(lambda: all(map(has_ended, workers)))
-    with (out / "samples.jsonl").open("a") as journal:
-        journal.write('["train",99,{"r":1')
     for folder in (out, tmp_path / "whole"):
         assert run_command("generate", [str(slow_deck), *LONG, "--out", str(folder)]) == 0
     assert files(out) == files(tmp_path / "whole")
@@ -147,13 +140,13 @@ def test_kill_9_ends_a_worker_that_hangs_in_ngspice(divider, out, wait_until):
     wait_until(lambda: all(map(has_ended, workers)))
 
 
-def test_a_full_disk_is_named_and_loses_nothing(divider, tmp_path, out, files):
+def test_a_full_disk_is_named_and_loses_nothing(divider, tmp_path, out, files, stored):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
 
     no_cache = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
     run = start(divider(), *LONG, "--out", out, preexec_fn=limit, env=no_cache)
-    assert re.fullmatch(r"error: \S+samples.jsonl: File too large\n", run.communicate()[1])
+    assert re.fullmatch(r"error: \S+records.sqlite: disk I/O error.*\n", run.communicate()[1])
     assert stored(out) > 20
     for folder in (out, tmp_path / "whole"):
         assert run_command("generate", [str(divider()), *LONG, "--out", str(folder)]) == 0
@@ -178,7 +171,7 @@ def test_old_rows_are_neither_mixed_with_new_nor_overwritten(divider, write, out
     before = files(out)
     write("* a remark changes nothing\nr3 out 0 1k\n", "load.inc")
     generate(deck, out, **SMALL)
-    for change in ({"vary": ["r=1:2"]}, {"seed": 1}, {"design": "sobol"}, {"train": 5}):
+    for change in ({"vary": ["temp=1:2"]}, {"seed": 1}, {"design": "sobol"}, {"train": 5}):
         with pytest.raises(UserError, match="--overwrite"):
             generate(deck, out, **SMALL | change)
     write("r3 out 0 2k\n", "load.inc")
@@ -204,12 +197,12 @@ def test_a_table_that_is_not_ours_is_not_overwritten(divider, write, out):
 
 def test_equations_do_not_outlive_their_samples(divider, out):
     generate(divider(), out, **SMALL)
-    for name in ("models.json", "report.html", "comparison.csv"):
-        (out / name).write_text("of the first circuit")
+    names = "models.json", "report.html", "comparison.csv"
+    write_files(out, dict.fromkeys(names, "of the first circuit"))
     generate(divider(), out, **SMALL)
     assert (out / "models.json").exists() and (out / "report.html").exists()
     generate(divider(cards="r3 out 0 1k"), out, **SMALL, overwrite=True)
-    kept = [path.name for path in out.iterdir() if "first circuit" in path.read_text()]
+    kept = [path.name for path in out.glob("*.*") if "first circuit" in path.read_text()]
     assert kept == ["models.previous.json"]
 
 
@@ -227,7 +220,7 @@ def test_a_longer_timeout_retries_only_the_samples_that_timed_out(divider, out, 
     assert set(late) == {"timeout"}
     with caplog.at_level("INFO", "pipeline"):
         generate(deck, out, **options, timeout=30)
-    assert f"{len(late)} to go" in caplog.text
+    assert f"{4 - len(late)} reused, {len(late)} simulated" in caplog.text
     assert rows(out / "failures.csv") == []
 
 
@@ -282,7 +275,7 @@ def test_a_mistake_in_an_option_is_one_message(divider, out, capsys, option, cau
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('{"format": 2}', "newer"), ("[" * 10**5, "damaged")],
+    [('{"format": 3}', "newer"), ("[" * 10**5, "damaged")],
     ids=["newer", "damaged"],
 )
 def test_stored_files_that_cannot_be_read_are_refused(divider, write, out, text, cause):

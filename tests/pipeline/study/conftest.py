@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.simulation.simulator import Simulator
+from pipeline.simulation.simulations import Simulations
 from pipeline.study.load import load_study
 
 
@@ -27,7 +27,7 @@ def simulate():
     """A study's results at these points, in order, from one worker."""
 
     def simulate(path, *points):
-        with Simulator(load_study(path), jobs=1) as simulator:
-            return simulator.simulate_all(points)
+        with Simulations(load_study(path), jobs=1) as simulations:
+            return simulations.rows(points)
 
     return simulate

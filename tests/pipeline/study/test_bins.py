@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from pipeline.simulation.simulator import Simulator
+from pipeline.simulation.simulations import Simulations
 from pipeline.study.load import load_study
 
 EDGES = ("0.1u", "1u", "2u", "4u", "100u")
@@ -46,9 +46,9 @@ def test_trimming_keeps_the_numbers_inside_bins_and_on_their_edges(write_study, 
     study = load_study(write_study(STUDY % dialect, b=CIRCUIT))
     (tmp_path / ".spiceinit").write_text(f"set ngbehavior={dialect}\nset num_threads=1\n")
     sizes = [(0.5, 3, 1), (3, 0.5, 1), (2, 1, 1), (2.0005, 3.9995, 1), (6, 1.5, 4), (8, 2, 2)]
-    with Simulator(study, jobs=1) as simulator:
+    with Simulations(study, jobs=1) as simulations:
         for size in sizes:
-            point = dict(zip(study.variables, size, strict=True))
+            point = dict(zip(study.variables.names, size, strict=True))
             deck = CIRCUIT.replace("w=1 l=1 fingers=1", "w={} l={} fingers={}".format(*size))
             (tmp_path / "whole.cir").write_text(f"* whole\n{deck}\n.end\n")
             plain = subprocess.run(
@@ -56,8 +56,8 @@ def test_trimming_keeps_the_numbers_inside_bins_and_on_their_edges(write_study, 
             )
             expected = {k: float(v) for k, v in re.findall(r"(i\(v\d\)) = (\S+)", plain.stdout)}
             assert len(expected) == 2
-            assert simulator.simulate(point).outputs == pytest.approx(expected, rel=1e-12, abs=0)
-        assert simulator.decks({"w": 0.5, "l": 3, "fingers": 1})["b.cir"].count(".model") == 2
+            assert simulations.attempt(point).outputs == pytest.approx(expected, rel=1e-12, abs=0)
+        assert simulations.decks({"w": 0.5, "l": 3, "fingers": 1})["b.cir"].count(".model") == 2
 
 
 def test_a_size_outside_every_bin_fails_as_in_ngspice(write_study, simulate):

@@ -8,7 +8,7 @@ import pytest
 from pipeline.errors import UserError
 from pipeline.study.load import load_study
 from pipeline.study.schema import MAX_BYTES, MAX_ENTRIES
-from sampling import Range
+from sampling import Variable
 
 DECK = """.param r=1k w=1u spare=1
 .model n nmos
@@ -42,12 +42,12 @@ def load(write_study):
 
 def test_a_study_has_its_ranges_and_units(load):
     study = load(STUDY)
-    assert study.variables == {"r": (Range(1e3, 3e3, "log"), "Ω")}
+    assert study.variables == (Variable("r", 1e3, 3e3, "log", "Ω"),)
     assert study.outputs == {"gain": "dB", "twice": ""}
 
 
 def test_vary_replaces_a_range_and_keeps_its_unit(load):
-    assert load(STUDY, "R=1:5:int").variables == {"r": (Range(1, 5, "integer"), "Ω")}
+    assert load(STUDY, "R=1:5:int").variables == (Variable("r", 1, 5, "integer", "Ω"),)
 
 
 def test_a_folder_stands_for_its_study_file(load, tmp_path):
@@ -59,12 +59,12 @@ def test_only_what_decides_the_numbers_changes_the_digest(load):
     for same in (
         "\ufeff" + STUDY.replace("\n", "\r\n"),
         STUDY.replace("\n", "  # note\n\n\t"),
-        STUDY.replace('"1k",', "1000,"),
+        STUDY.replace("3e3", "4e3").replace("Ω", "ohm"),
         STUDY.replace(" ", "\N{NO-BREAK SPACE}"),
         f'help = "ask"\n{STUDY}timeout = 5',
     ):
         assert load(same).digest == digest
-    for old, new in (("3e3", "4e3"), ("1e-4", "1e-5"), ("2 *", "3 *"), ('"1u"', '"2u"')):
+    for old, new in (("1e-4", "1e-5"), ("2 *", "3 *"), ('"1u"', '"2u"')):
         assert load(STUDY.replace(old, new)).digest != digest
 
 

@@ -1,0 +1,101 @@
+"""Taking over a folder of format 1, which kept finished rows and no records."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipeline.errors import UserError
+from pipeline.simulation.plan import WAY_OUT, bare, deck_digests
+from pipeline.simulation.simulations import Simulations
+from pipeline.store.dataset import DATASET_FILE, FAILURES_FILE, ROW_FILES, Dataset, read_dataset
+from pipeline.store.folder import adopt
+from pipeline.store.samples import SETS, FirstPlan, FirstSample, Plan, Sample
+from pipeline.study.measuring import calculated
+from pipeline.study.record import Carried, Record
+from pipeline.study.study import Study
+from pipeline.text.cells import csv_text
+from sampling import Space
+
+COMPARED_ROWS = 3
+TOLERANCE = 1e-4  # format 1 had six digits of some results
+
+
+def migrated_plan(first: FirstPlan, study: Study, folder: Path) -> Plan:
+    """An interrupted run has no description, so its ranges are taken to be the study's."""
+    dataset = read_dataset(folder) if (folder / DATASET_FILE).exists() else None
+    space = bare(Space(dataset.inputs) if dataset else study.variables)
+    samples = [Sample(s.part, _lowered(s.point), s.seed) for s in first.samples]
+    batches = {part: [rows for name, rows in first.batches if name == part] for part in SETS}
+    return Plan(
+        decks=deck_digests(study),
+        seed=first.seed,
+        design=first.design,
+        wanted={part: sum(batches[part]) for part in SETS},
+        batches=batches,
+        spaces=[list(space)],
+        samples=[sample._replace(is_inside=space.holds(sample.point)) for sample in samples],
+    )
+
+
+def carry_rows(first: FirstPlan, simulations: Simulations, folder: Path) -> None:
+    """Put the rows in the store, once a few of them have been simulated again and agree.
+
+    If the study now wants other outputs, no row is carried: all are simulated again.
+    """
+    study = simulations.study
+    fullest = sorted(first.samples, key=lambda sample: -len(sample.result.outputs))
+    has_same_outputs = True
+    for sample in fullest[:COMPARED_ROWS]:
+        then, row = sample.result.outputs, simulations.attempt(sample.point, sample.seed, False)
+        now = {name: row.values[name.lower()] for name in then if name.lower() in row.values}
+        if then and not (now and all(_agree(then[name], now[name]) for name in now)):
+            raise UserError(
+                f"{folder} holds samples from a deck that now gives other numbers; {WAY_OUT}"
+            )
+        if sample is fullest[0]:
+            wanted = study.outputs.keys() or {*row.outputs, *row.failures}
+            has_same_outputs = wanted == {*then, *sample.result.failures}
+    for sample in first.samples if has_same_outputs else ():
+        if _passes_checks(sample, study):
+            simulations.keep(sample.point, sample.seed, _record(sample, study))
+    if (folder / DATASET_FILE).exists():
+        _adopt_tables(read_dataset(folder), first.samples, folder)
+
+
+def _agree(then: float, now: float) -> bool:
+    return math.isclose(then, now, rel_tol=TOLERANCE)
+
+
+def _lowered(values: dict) -> dict:
+    return {name.lower(): value for name, value in values.items()}
+
+
+def _passes_checks(sample: FirstSample, study: Study) -> bool:
+    """False if a check that was added since would drop the row."""
+    known = _lowered(sample.point | sample.result.outputs)
+    return not sample.result.outputs or all(
+        calculated(check.condition, known) != 0 for check in study.checks
+    )
+
+
+def _record(sample: FirstSample, study: Study) -> Record:
+    result = sample.result
+    return Record(
+        failure=result.failure,
+        ngspice=result.ngspice,
+        allowed=sample.allowed or 0.0,
+        carried=Carried(study.digest, {**result.outputs, **result.failures}),
+    )
+
+
+def _adopt_tables(dataset: Dataset, samples: Sequence[FirstSample], folder: Path) -> None:
+    """A table that is not what these samples make was edited, and so stays the user's."""
+    outputs = [output.name for output in dataset.outputs]
+    header, ours = [*Space(dataset.inputs).names, *outputs], [DATASET_FILE, FAILURES_FILE]
+    for part in SETS:
+        own = [sample for sample in samples if sample.part == part][: dataset.counts[part].rows]
+        rows = ([*s.point.values(), *map(s.result.outputs.get, outputs)] for s in own)
+        path = folder / ROW_FILES[part]
+        if path.is_file() and path.read_bytes() == csv_text(header, rows).encode():
+            ours.append(path.name)
+    adopt(folder, ours)

@@ -1,0 +1,165 @@
+"""From a point to its record: solve the widths, run each bench, and copy what it gave."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pipeline.spice.bins import with_needed_bins
+from pipeline.spice.deck import whole_deck
+from pipeline.spice.devices import capturing
+from pipeline.spice.failure import Failure
+from pipeline.spice.transcript import check_run, complaint, marked, reported
+from pipeline.study.benches import FIELD, FROM_STUDY, PROBE, probe_name
+from pipeline.study.measures import MEASURES
+from pipeline.study.measuring import measured, measurement_key
+from pipeline.study.record import AXIS, Plot, Reading, Record, Run
+from pipeline.study.study import Bench, Circuit, Study
+from pipeline.study.widths import solve_widths
+from pipeline.text.numbers import format_number
+from sampling import Point
+
+if TYPE_CHECKING:
+    from pipeline.spice.ngspice import Ngspice
+
+MAX_PLOT_BYTES = 256_000  # a longer plot is measured at once, and not kept
+SPARE_BYTES = 24_000  # of a bench's other vectors, kept for measurements yet to be asked for
+_AXES = {"ac": "frequency", "tran": "time"}
+_WITH_SPARES = ("op", "ac", "tran")
+
+
+def record(spice: "Ngspice", study: Study, point: Point, seed: int) -> Record:
+    """Simulate a completed point. Raises `SampleError` if the whole sample fails."""
+    circuit, values = study.circuit_at(point), study.values_at(point)
+    found = Record(widths=solved_widths(spice, circuit, values, seed))
+    for bench in circuit.benches:
+        run = run_bench(spice, bench, values | found.widths, seed)
+        whole = found.runs.setdefault(bench.source, run)
+        whole.results |= run.results
+        whole.measured |= run.measured
+        whole.devices = whole.devices or run.devices
+        asked = {MEASURES[measurement.measure].analysis for measurement in bench.measurements}
+        whole.plots = run.plots | whole.plots | {a: p for a, p in run.plots.items() if a in asked}
+    return found
+
+
+def write_decks(spice: "Ngspice", study: Study, point: Point, seed: int) -> dict[str, str]:
+    """The files, by name, with which plain ngspice repeats this point's simulations."""
+    circuit, values = study.circuit_at(point), study.values_at(point)
+    values |= solved_widths(spice, circuit, values, seed)
+    files = {".spiceinit": list(study.startup)} if study.startup else {}
+    for bench in circuit.benches:
+        netlist = with_needed_bins(spice, bench.deck.netlist(values, seed), bench.bins)
+        netlist = [line for line in netlist if line != "*"]
+        commands = ["set num_threads=1", *_commands(bench, values), "if $?batchmode", "quit", "end"]
+        files[f"{bench.name}.cir"] = whole_deck(netlist, commands)
+    return {name: "\n".join(lines) + "\n" for name, lines in files.items()}
+
+
+def solved_widths(
+    spice: "Ngspice", circuit: Circuit, values: Mapping[str, float], seed: int
+) -> dict[str, float]:
+    if not (widths := circuit.widths):
+        return {}
+
+    def currents(trial: Mapping[str, float]) -> np.ndarray:
+        _simulate(spice, widths.bench, trial, seed)
+        drawn = [spice.vector(f"vd{i}#branch") for i in range(len(widths.widths))]
+        spice.clear()
+        return -np.array([np.nan if current is None else current[0] for current in drawn])
+
+    return solve_widths(widths, values, currents)
+
+
+def run_bench(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: int) -> Run:
+    with capturing(spice, bench.deck) as devices:
+        log = _simulate(spice, bench, values, seed)
+    run = Run(results=_reported(log, bench), devices=devices)
+    names = {kind: found[0 if kind == "op" else -1] for kind, found in spice.plots().items()}
+    for index, measurement in enumerate(bench.measurements):
+        analysis = MEASURES[measurement.measure].analysis
+        plot = run.plots.setdefault(analysis, {})
+        for signal in measurement.signals:
+            if signal not in plot:
+                plot[signal] = _signal(spice, analysis, names.get(analysis), signal, index)
+    _add_spares(spice, names, run.plots)
+    spice.clear()
+    _measure_long_plots(run, bench, values)
+    return run
+
+
+def _commands(bench: Bench, values: Mapping[str, float]) -> list[str]:
+    return [
+        FIELD.sub(lambda field: format_number(bench.fields[field[1]](values)), card.text)
+        if card.file == FROM_STUDY
+        else card.text
+        for card in bench.deck.commands
+    ]
+
+
+def _simulate(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: int) -> list[str]:
+    netlist = with_needed_bins(spice, bench.deck.netlist(values, seed), bench.bins)
+    if not spice.broken:
+        spice.load(whole_deck(netlist, marked(_commands(bench, values))))
+    check_run(spice.log, bench.deck)
+    return spice.log
+
+
+def _reported(log: list[str], bench: Bench) -> dict[str, Reading]:
+    readings = reported(log, bench.deck, bench.measured)
+    if not bench.is_repeat:
+        return readings
+    return {
+        name: reading
+        for name, reading in readings.items()
+        if name in bench.measured or name.rpartition("_")[0] in bench.measured
+    }
+
+
+def _signal(
+    spice: "Ngspice", analysis: str, plot: str | None, expression: str, index: int
+) -> np.ndarray | Failure:
+    """In the first `op`, where the script has copied it, or in the last of any other analysis."""
+    if plot is None:
+        return Failure("deck", f"the deck kept no results of its {analysis} analysis")
+    probe = probe_name(index)
+    if analysis == "op" and (signal := spice.vector(f"{plot}.{probe}")) is not None:
+        return signal
+    spice.command(f"setplot {plot}")
+    spice.command(f"unlet {probe}")
+    words = complaint(spice.command(f"let {probe} = {expression}"))
+    signal = None if analysis == "op" else spice.vector(probe)
+    return Failure("deck", f"cannot read {expression}: {words}") if signal is None else signal
+
+
+def _add_spares(spice: "Ngspice", names: Mapping[str, str], plots: dict[str, Plot]) -> None:
+    """Each plot's axis; and the top level's other vectors, outputs first, while they fit."""
+    room = SPARE_BYTES
+    for analysis in (analysis for analysis in _WITH_SPARES if analysis in names):
+        name, plot = names[analysis], plots.get(analysis, {})
+        axis = spice.vector(f"{name}.{_AXES[analysis]}") if analysis in _AXES else None
+        spares = [v for v in spice.vector_names(name) if _is_spare(v) and v != _AXES.get(analysis)]
+        for spare in sorted(spares, key=lambda spare: ("out" not in spare, "#" in spare, spare)):
+            vector = spice.vector(f"{name}.{spare}")
+            if vector is not None and vector.nbytes > room:
+                break
+            if vector is not None:
+                plot.setdefault(spare, vector)
+                room -= vector.nbytes + 2 * len(spare) + 32
+        if plot:
+            plots[analysis] = plot if axis is None else plot | {AXIS: axis.real}
+
+
+def _is_spare(name: str) -> bool:
+    inner = name.removesuffix("#branch")
+    return "." not in inner and "#" not in inner and not inner.startswith(("@", PROBE))
+
+
+def _measure_long_plots(run: Run, bench: Bench, values: Mapping[str, float]) -> None:
+    for analysis, plot in list(run.plots.items()):
+        if sum(getattr(vector, "nbytes", 0) for vector in plot.values()) > MAX_PLOT_BYTES:
+            for measurement in bench.measurements:
+                if MEASURES[measurement.measure].analysis == analysis:
+                    key = measurement_key(measurement, values)
+                    run.measured[key] = measured(measurement, run, values)
+            del run.plots[analysis]
