@@ -39,6 +39,17 @@ class Notation:
     def number(self, value: float) -> str:
         return repr(value)  # always a real: in Verilog-A, 1/2 is 0
 
+    def signed(self, value: float) -> str:
+        return self.add([(value < 0, self.number(abs(float(value))))])
+
+    def clamped(self, text: str, low: float, high: float) -> str:
+        return self.call("min", [self.call("max", [text, self.signed(low)]), self.signed(high)])
+
+    @staticmethod
+    def equals(name: str, index: int) -> str:
+        """1 if so, else 0."""
+        return f"(({name} == {index}) ? 1.0 : 0.0)"
+
     def group(self, text: str) -> str:
         return f"({text})"
 

@@ -185,9 +185,10 @@ def export(
     *,
     target: Names = (),
     which: Which = "best",
+    port: Names = (),
 ) -> str:
-    """The equations as the text of a python, latex, spice or veriloga file."""
-    return export_models(*_select(models, target, which), format)
+    """The equations as the text of a file, in one of the formats of the `export` command."""
+    return export_models(*_select(models, target, which), format, _listed(port))
 
 
 def size(

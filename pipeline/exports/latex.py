@@ -1,20 +1,21 @@
 """An `align*` environment a target, for LaTeX with amsmath."""
 
 from caffeine.latex import LatexNotation, aligned
-from caffeine.model import Model
-from pipeline.exports.names import comments
-from pipeline.store.models import SavedModels
+from pipeline.exports.comments import comments
+from pipeline.exports.program import Program, Routine
 
 
-def write(saved: SavedModels, models: dict[str, Model]) -> str:
-    names = [item.name for item in saved.inputs] + list(models)
-    labels = {name: " ".join(name.split()) for name in names}
-    header = "".join(f"% {line}\n" for line in comments(saved, models, labels))
-    return header + "".join(
-        _equation(target, saved.target(target).unit, model) for target, model in models.items()
-    )
+def write(program: Program) -> str:
+    labels = {name: " ".join(name.split()) for name in program.columns}
+    return "\n".join([*comments(program, labels, "%"), *map(_equation, program.routines), ""])
 
 
-def _equation(target: str, unit: str, model: Model) -> str:
-    body = aligned(LatexNotation.lines(target, model.names, model.parts), [unit])
-    return f"\\begin{{align*}}\n{body}\n\\end{{align*}}\n"
+def _equation(routine: Routine) -> str:
+    model, units = routine.model, [routine.target.unit, *(step.unit for step in routine.steps)]
+    lines = [aligned(LatexNotation.lines(routine.name, model.names, model.parts), units)]
+    for clause in routine.clauses:
+        notation = LatexNotation([*map(LatexNotation.symbol, clause.inputs)])
+        quantity = notation.write(clause.expression(clause.inputs))
+        relation = f"{'>' if clause.above else '<'} {notation.number(clause.limit)}"
+        lines.append(rf"&\quad \text{{only where }} {quantity} {relation}")
+    return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"

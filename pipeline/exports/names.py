@@ -1,43 +1,42 @@
-"""Users' column names as identifiers and as comments, in which they can only ever be text."""
+"""Users' column names as identifiers."""
 
-import json
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
-from caffeine.model import Model
-from pipeline.store.models import SavedModels
-from pipeline.text.wording import percent
-
-_LONGEST = 100
+LONGEST = 100
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
 
-def identifiers(
-    saved: SavedModels, reserved: Collection[str], fold: Callable[[str], str] = str
-) -> dict[str, str]:
-    """A distinct identifier for each input and target; a name that is already one is kept.
+class Identifiers(dict[str, str]):
+    """A distinct identifier for each name; a name that is already one is kept.
 
     `fold` gives the form in which the language compares names.
     """
-    names = [item.name for item in saved.inputs] + [target.name for target in saved.targets]
-    taken, result = set(reserved), {}
-    for name in sorted(names, key=lambda name: name != _ascii(name) or fold(name) in reserved):
-        stem = candidate = _ascii(name)
+
+    def __init__(
+        self, names: Iterable[str], reserved: Collection[str], fold: Callable[[str], str] = str
+    ) -> None:
+        self._taken, self._fold = set(reserved), fold
+        for name in sorted(names, key=lambda name: name != _ascii(name) or fold(name) in reserved):
+            self[name] = self.fresh(name)
+
+    def fresh(self, wanted: str) -> str:
+        """A further identifier, as like the wanted one as is free."""
+        stem = candidate = _ascii(wanted)
         number = 0
-        while fold(candidate) in taken:
+        while self._fold(candidate) in self._taken:
             number += 1
             candidate = f"{stem}_{number if number > 1 else ''}"
-        taken.add(fold(candidate))
-        result[name] = candidate
-    return result
+        self._taken.add(self._fold(candidate))
+        return candidate
 
 
 def _ascii(name: str) -> str:
     if _IDENTIFIER.fullmatch(name):
-        return name[:_LONGEST]
+        return name[:LONGEST]
     letters = "".join(map(_spell, unicodedata.normalize("NFKD", name)))
-    text = re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")[:_LONGEST]
+    text = re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")[:LONGEST]
     return text if text[:1].isalpha() else f"x{text}"
 
 
@@ -48,26 +47,3 @@ def _spell(character: str) -> str:
     if words[:1] == ["greek"]:
         return words[-1].replace("lamda", "lambda")
     return "" if unicodedata.combining(character) else character
-
-
-def comments(saved: SavedModels, models: dict[str, Model], names: dict[str, str]) -> list[str]:
-    """Lines that say what each name is, where the equations hold, and how well."""
-    lines = [f"Equations for {_quoted(saved.name)}, written by caffeine-spice.", "Valid for:"]
-    for item in saved.used_inputs(models):
-        lines.append(f"  {_label(item.name, item.unit, names)}: {item.low:.6g} to {item.high:.6g}")
-    lines.append("Error on unseen rows (RMS, as a share of the range):")
-    for name, model in models.items():
-        target = saved.target(name)
-        error = next(equation.test_error for equation in target.front if equation.model is model)
-        figure = "not measured" if error is None else percent(error)
-        lines.append(f"  {_label(name, target.unit, names)}: {figure}")
-    return lines
-
-
-def _label(name: str, unit: str, names: dict[str, str]) -> str:
-    column = "" if names[name] == name else f", the column {_quoted(name)}"
-    return names[name] + column + (f", in {_quoted(unit)}" if unit else "")
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text[:_LONGEST], ensure_ascii=not text.isprintable())

@@ -4,12 +4,22 @@ import keyword
 import re
 from typing import ClassVar
 
-from caffeine.model import Model
 from caffeine.notation import Notation
-from pipeline.exports.names import comments, identifiers
-from pipeline.store.models import SavedModels
+from pipeline.exports.comments import comments
+from pipeline.exports.names import Identifiers
+from pipeline.exports.program import Program, Routine
 
-_RESERVED = {*keyword.kwlist, "np", "warnings", "predict", "RANGES", "float", "max", "abs"}
+_RESERVED = {
+    *keyword.kwlist,
+    "np",
+    "warnings",
+    "predict",
+    "RANGES",
+    "VALUES",
+    "float",
+    "max",
+    "abs",
+}
 _PREAMBLE = """
 import warnings
 
@@ -26,6 +36,17 @@ def _checked(name, values):
         warnings.warn(f"{{name}} is outside the modelled range, {{low}} to {{high}}", stacklevel=3)
     return values
 """
+_TEXT = """
+
+VALUES = {values!r}
+
+
+def _index(name, values):
+    matches = np.asarray(values, dtype=object)[..., None] == np.array(VALUES[name], dtype=object)
+    if not matches.any(axis=-1).all():
+        warnings.warn(f"{{name}} is none of {{VALUES[name]}}", stacklevel=3)
+    return np.where(matches.any(axis=-1), matches.argmax(axis=-1), -1)
+"""
 _PREDICT = '''
 
 def predict(_table):
@@ -36,7 +57,11 @@ def predict(_table):
 
 
 class PythonNotation(Notation):
-    functions: ClassVar = {"max": "maximum", "min": "minimum"}
+    functions: ClassVar = {"max": "maximum", "min": "minimum", "atan": "arctan"}
+
+    @staticmethod
+    def equals(name: str, index: int) -> str:
+        return f"np.where({name} == {index}, 1.0, 0.0)"
 
     def power(self, base: str, exponent: str) -> str:
         return f"{base}**{self.group(exponent) if re.search('[^0-9.]', exponent) else exponent}"
@@ -48,36 +73,41 @@ class PythonNotation(Notation):
         return self.call("where", [f"{left} <= {right}", then, otherwise])
 
 
-def write(saved: SavedModels, models: dict[str, Model]) -> str:
-    names = identifiers(saved, _RESERVED)
-    ranges = [f"    {i.name!r}: ({i.low!r}, {i.high!r}),\n" for i in saved.used_inputs(models)]
-    calls = [_call(target, model, names) for target, model in models.items()]
-    header = "".join(f"# {line}\n" for line in comments(saved, models, names))
+def write(program: Program) -> str:
+    names = Identifiers(program.columns, _RESERVED)
+    ranges = {item.name: (item.low, item.high) for item in program.inputs if not item.is_text}
+    values = {item.name: item.values for item in program.inputs if item.is_text}
+    notes = ["Where an equation does not hold, its function gives NaN."]
+    header = comments(program, names, "#", notes * any(r.clauses for r in program.routines))
     return (
         "# coding: utf-8\n#\n"  # else a name in the first two lines could declare another
-        + header
-        + _PREAMBLE.format(ranges="".join(ranges))
-        + "".join(_function(target, model, names) for target, model in models.items())
-        + _PREDICT.format(calls="".join(calls))
+        + "".join(f"{line}\n" for line in header)
+        + _PREAMBLE.format(ranges="".join(f"    {n!r}: {pair!r},\n" for n, pair in ranges.items()))
+        + _TEXT.format(values=values) * bool(values)
+        + "".join(_function(routine, names) for routine in program.routines)
+        + _PREDICT.format(calls="".join(_call(routine, names) for routine in program.routines))
     )
 
 
-def _function(target: str, model: Model, names: dict[str, str]) -> str:
-    arguments = [names[name] for name in model.used_inputs]
+def _function(routine: Routine, names: Identifiers) -> str:
+    arguments = [names[item.name] for item in routine.arguments]
     signature = ", ".join(["*"] * bool(arguments) + [*arguments, "**_unused"])
-    notation = PythonNotation([names[name] for name in model.inputs])
-    terms = notation.terms(model.expression)
+    local = Identifiers([step.name for step in routine.steps], {*_RESERVED, *arguments})
+    steps = [local[step.name] for step in routine.steps]
+    written = routine.written(PythonNotation, names, steps)
     lines = [
-        f"def {names[target]}({signature}):",
-        *(f"    {names[name]} = _checked({name!r}, {names[name]})" for name in model.used_inputs),
-        "    return (",
-        f"        {notation.add(terms[:1])}",
-        *(f"        {'-' if minus else '+'} {term}" for minus, term in terms[1:]),
-        "    )",
+        f"{name} = {'_index' if item.is_text else '_checked'}({item.name!r}, {name})"
+        for name, item in zip(arguments, routine.arguments, strict=True)
     ]
-    return "\n\n" + "\n".join(lines) + "\n"
+    lines += [f"{name} = {text}" for name, text in zip(steps, written.steps, strict=True)]
+    tests = [*written.tests, *(f"{names[v.name]} >= 0" for v in routine.arguments if v.is_text)]
+    if tests:
+        lines.append("_holds = " + " & ".join(f"({test})" for test in tests))
+    value = f"np.where(_holds, {written.result}, np.nan)[()]" if tests else written.result
+    body = "".join(f"    {line}\n" for line in [*lines, f"return {value}"])
+    return f"\n\ndef {names[routine.name]}({signature}):\n{body}"
 
 
-def _call(target: str, model: Model, names: dict[str, str]) -> str:
-    arguments = ", ".join(f"{names[name]}=_table[{name!r}]" for name in model.used_inputs)
-    return f"        {target!r}: {names[target]}({arguments}),\n"
+def _call(routine: Routine, names: Identifiers) -> str:
+    arguments = ", ".join(f"{names[v.name]}=_table[{v.name!r}]" for v in routine.arguments)
+    return f"        {routine.name!r}: {names[routine.name]}({arguments}),\n"

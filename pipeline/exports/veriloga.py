@@ -1,14 +1,23 @@
-"""A Verilog-A module: the inputs are parameters, and each target is a variable and a port."""
+"""A Verilog-A module: inputs are parameters or ports, and each target is a variable and a port."""
 
+from collections.abc import Iterable
 from typing import ClassVar
 
-from caffeine.model import Model
 from caffeine.notation import Notation
-from pipeline.exports.names import comments, identifiers
-from pipeline.modelling.ranges import centre
-from pipeline.store.models import SavedModels
+from pipeline.exports.circuit import (
+    MODULE,
+    Pins,
+    continued,
+    default,
+    pin_notes,
+    pins_of,
+    port_values,
+    range_tests,
+)
+from pipeline.exports.comments import comments
+from pipeline.exports.names import Identifiers
+from pipeline.exports.program import ZERO_CELSIUS, Program
 
-_MODULE = "equations"
 # The keywords of Verilog-AMS, and the names that disciplines.vams declares.
 _RESERVED = """
     above abs absdelay absdelta abstol ac_stim access acos acosh aliasparam always analog analysis
@@ -40,30 +49,84 @@ class VerilogNotation(Notation):
     functions: ClassVar = {"log": "ln", "log10": "log"}
 
 
-def write(saved: SavedModels, models: dict[str, Model]) -> str:
-    names = identifiers(saved, {*_RESERVED.split(), _MODULE})
-    ports = {target: _port(names[target], set(names.values())) for target in models}
-    port_list = ", ".join(ports.values())
-    notation = VerilogNotation([names[item.name] for item in saved.inputs])
-    lines = [f"// {line}" for line in comments(saved, models, names)]
-    lines += ['`include "disciplines.vams"', "", f"module {_MODULE}({port_list});"]
-    lines += [f"    output {port_list};", f"    electrical {port_list};"]
-    used = saved.used_inputs(models)
-    lines += [f"    parameter real {names[item.name]} = {centre(item)!r};" for item in used]
-    lines += [f"    (* retrieve *) real {names[target]};" for target in models]
-    lines += ["", "    analog begin"]
-    for item in used:
+_PLAIN = VerilogNotation([])
+
+
+def write(program: Program) -> str:
+    names = Identifiers(program.columns, {*_RESERVED.split(), MODULE})
+    pins = pins_of(program, names)
+    voltages = {name: f"V({pin})" for name, pin in pins.inputs.items()}
+    points = port_values(program, voltages, _PLAIN)
+    body, tests = _checks(program, names), range_tests(program, voltages, _PLAIN)
+    inner: list[str] = []
+    for routine in program.routines:
+        name = names[routine.name]
+        steps = [names.fresh(f"{name}_{step.name}") for step in routine.steps]
+        written = routine.written(VerilogNotation, names, steps)
+        lines = _assignments([*steps, name], [*written.steps, written.result])
+        if program.ports:
+            steps.append(names.fresh(f"{name}_inner"))
+            nearest, further = (_assignments(map(names.get, p), p.values()) for p in points)
+            lines = [*further, *lines, f"{steps[-1]} = {name};", *nearest, *lines]
+            lines.append(f"{name} = {continued(name, steps[-1])};")
+        body += [*lines, *_guard(name, written.tests, program.follows_ports(routine))]
+        body.append(f"V({pins.outputs[routine.name]}) <+ {name};")
+        inner, tests = inner + steps, tests + written.tests
+    body += [f"V({pins.valid}) <+ {_all_of(tests)} ? 1.0 : 0.0;"] * bool(pins.valid)
+    heat = program.temperature
+    notes = [f"{names[heat.name]} follows the circuit's temperature."] if heat else []
+    return "\n".join(
+        [
+            *comments(program, names, "//", [*notes, *pin_notes(pins)]),
+            *('`include "disciplines.vams"', "", f"module {MODULE}({', '.join(pins.all)});"),
+            *(f"    {line}" for line in _declarations(program, names, pins, inner)),
+            *("", "    analog begin"),
+            *(f"        {line}" for line in body),
+            *("    end", "endmodule", ""),
+        ]
+    )
+
+
+def _declarations(program: Program, names: Identifiers, pins: Pins, steps: list[str]) -> list[str]:
+    live = [names[item.name] for item in program.inputs if item not in program.parameters]
+    return [
+        *(f"input {pin};" for pin in pins.inputs.values()),
+        f"output {', '.join(pins.all[len(pins.inputs) :])};",
+        f"electrical {', '.join(pins.all)};",
+        *(f"parameter real {names[item.name]} = {default(item)!r};" for item in program.parameters),
+        *(f"real {name};" for name in [*live, *steps]),
+        *(f"(* retrieve *) real {names[routine.name]};" for routine in program.routines),
+    ]
+
+
+def _checks(program: Program, names: Identifiers) -> list[str]:
+    """Read the temperature, and check the ranges of all but the ports."""
+    lines = []
+    for item in (item for item in program.inputs if item not in program.ports):
         name = names[item.name]
-        lines.append(f"        if ({name} < {item.low!r} || {name} > {item.high!r})")
-        lines.append(f'            $strobe("{name} is outside the modelled range");')
-    for target, model in models.items():
-        lines.append(f"        {names[target]} = {notation.write(model.expression)};")
-        lines.append(f"        V({ports[target]}) <+ {names[target]};")
-    return "\n".join([*lines, "    end", "endmodule", ""])
+        if item == program.temperature:
+            lines.append(
+                f"{name} = $temperature{'' if item.unit == 'K' else f' - {ZERO_CELSIUS}'};"
+            )
+        lines.append(f"if ({name} < {item.low!r} || {name} > {item.high!r})")
+        lines.append(f'    $strobe("{name} is outside the modelled range");')
+    return lines
 
 
-def _port(name: str, taken: set[str]) -> str:
-    port = f"{name}_out"
-    while port in taken:
-        port += "_"
-    return port
+def _assignments(names: Iterable[object], values: Iterable[str]) -> list[str]:
+    return [f"{name} = {value};" for name, value in zip(names, values, strict=True)]
+
+
+def _guard(name: str, tests: list[str], may_change: bool) -> list[str]:
+    """Where the equation does not hold, the output is NaN, or 0 if a port may yet move on."""
+    if may_change:
+        return [f"{name} = {_all_of(tests)} ? {name} : 0.0;"]
+    return [
+        f"if (!{_all_of(tests)})",
+        f'    $strobe("the equation for {name} does not hold here");',
+        f"{name} = {name}*sqrt({_all_of(tests)} ? 1.0 : -1.0);",
+    ] * bool(tests)
+
+
+def _all_of(tests: list[str]) -> str:
+    return "(" + " && ".join(f"({test})" for test in tests) + ")"
