@@ -69,6 +69,8 @@ class Rewriter:
                     shorter = min(factor.arguments, key=lambda argument: len(repr(argument)))
                     sign = 1.0 if factor.operator == "max" else -1.0
                     yield (_swapped(term, factor, [Call("abs", (shorter,))], sign),)
+                elif len(term.factors) == 1:
+                    yield _mean_and_gap(term.weight, factor)
 
     def _is_root_of_square(self, root: Power, inner: Term) -> bool:
         powers = [f for f in inner.factors if not isinstance(f, Call)]
@@ -153,6 +155,14 @@ def _joined_logarithms(total: Sum) -> Iterator[Sum]:
             joined = Call("log", (Sum((Term(logs[a].weight, (*logs[a].factors, ratio)),)),))
             others = (term for term in total.terms if term not in (a, b))
             yield Sum((*others, Term(a.weight, (joined,))))
+
+
+def _mean_and_gap(weight: float, extreme: Call) -> tuple[Term, ...]:
+    """max(a, b) is (a + b)/2 + abs(a - b)/2, whose first part other terms may cancel."""
+    first, second = (argument.terms for argument in extreme.arguments)
+    gap = Call("abs", (Sum((*first, *(Term(-t.weight, t.factors) for t in second))),))
+    mean = (Term(weight * t.weight / 2, t.factors) for t in (*first, *second))
+    return (*mean, Term(weight / (2 if extreme.operator == "max" else -2), (gap,)))
 
 
 def _raised(factor: Factor, exponent: float) -> list[Factor]:

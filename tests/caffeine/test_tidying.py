@@ -39,6 +39,7 @@ def calls(expression):
         ("sqrt(2*(a - b)**2*(c - 1)**2/a**0.48)", "abs", 1e-12),
         ("sqrt((a - b)**2 + 1e-8)", "abs", 1e-4),
         ("max(a - b, b - a)", "abs", 1e-12),
+        ("20*max(b, 0.5*a) - 5*a - 10*b", "abs", 1e-12),
         ("c + min(a - b, b - a)", "abs", 1e-12),
     ],
 )
@@ -106,7 +107,7 @@ def test_a_ratio_of_currents_keeps_whole_exponents():
 
 def test_a_magnitude_is_written_with_abs():
     a, b, _ = COLUMNS
-    short = fitted(5 * np.abs(a - 2 * b) + noise(0.01), "squared", a=a, b=b).short_
+    short = fitted(5 * np.abs(a - 2 * b) + noise(0.01), a=a, b=b).short_
     assert calls(short.expression) == {"abs"} and short.size <= 9
 
 
