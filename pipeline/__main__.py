@@ -6,9 +6,10 @@ import sys
 from pipeline.cli.command import run_command
 
 COMMANDS = {
-    "run": "generate, then model",
+    "run": "generate, refine and model",
     "generate": "simulate a study or a deck over a sample of its designables",
     "model": "find equations for a dataset or a table",
+    "refine": "simulate where the equations are least sure, and improve them",
     "predict": "evaluate saved equations on a table",
     "export": "write saved equations as Python, LaTeX, SPICE or Verilog-A",
     "size": "find a design that meets specs, confirmed in SPICE",

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from caffeine import ExtrapolationWarning, Front, Model
+from caffeine.compiling import compile_in_background
 from pipeline.errors import UserError
 from pipeline.exports import export_models
 from pipeline.modelling.cautions import cautions
@@ -23,6 +24,7 @@ from pipeline.store.models import SavedModels, read_models
 from pipeline.store.origin import Selection
 from pipeline.tables.options import ReadOptions
 from pipeline.tables.reader import as_table
+from pipeline.workflows.budget import REFINE_SIMULATIONS
 
 __all__ = [
     "Equations",
@@ -33,6 +35,7 @@ __all__ = [
     "load",
     "model",
     "predict",
+    "refine",
     "size",
 ]
 
@@ -102,8 +105,8 @@ def generate(
 ) -> Path:
     """Simulate a study or a deck into the folder `out`, which is returned.
 
-    `options` are the command's: train, test, seed, design, jobs, timeout, scheduler, allow_shell
-    and overwrite.
+    `options` are the command's: train, test, edge, around, spread, seed, design, jobs, timeout,
+    scheduler, allow_shell and overwrite.
     """
     from pipeline.simulation import generation
 
@@ -138,6 +141,7 @@ def model(
     from pipeline.modelling.loading import load_task
     from pipeline.workflows.modelling import model_task
 
+    compile_in_background()
     selection = Selection(
         targets=_listed(target),
         inputs=_listed(inputs),
@@ -154,6 +158,39 @@ def model(
     out = data if out is None and task.dataset else out
     folder = None if out is None else Path(out)
     results = model_task(task, folder, seed=seed, jobs=jobs, baselines=baselines, **search)
+    _warn(results.warnings())
+    return Equations(results.models, results.scores, folder)
+
+
+def refine(
+    folder: str | Path = DEFAULT_FOLDER,
+    simulations: int = REFINE_SIMULATIONS,
+    *,
+    target: Names = (),
+    seed: int | None = None,
+    jobs: int | None = None,
+    baselines: bool = True,
+    timeout: float | None = None,
+    scheduler: str | None = None,
+    allow_shell: bool = False,
+    **search: Any,
+) -> Equations:
+    """Simulate the designs that teach most, add them to the folder, and improve its equations."""
+    from pipeline.modelling.options import Options
+    from pipeline.workflows.refining import refine_folder
+    from pipeline.workflows.watcher import Watcher
+
+    compile_in_background()
+    given = ({} if seed is None else {"random_state": seed}) | search
+    options = Options(given, jobs or -1, baselines)
+    simulator = {
+        "jobs": jobs,
+        "timeout": timeout,
+        "scheduler": scheduler,
+        "allow_shell": allow_shell,
+    }
+    folder = Path(folder)
+    results = refine_folder(folder, simulations, _listed(target), options, simulator, Watcher())
     _warn(results.warnings())
     return Equations(results.models, results.scores, folder)
 

@@ -40,14 +40,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from pipeline.store.dataset import DATASET_FILE
+
     data = args.data or args.out or DEFAULT_FOLDER
-    if args.data is None and not (data / "dataset.json").exists():
+    if args.data is None and not (data / DATASET_FILE).exists():
         data = DEFAULT_FOLDER
     if not data.exists():
         hint = "" if args.data else "; run `generate` first, or name a table"
         raise UserError(f"{data} does not exist{hint}")
     out = args.out or (data if data.is_dir() else DEFAULT_FOLDER)
     options = modelling_options(args)
+
+    from caffeine.compiling import compile_in_background
+
+    compile_in_background()
 
     from pipeline.cli.terminal import conclude, terminal
     from pipeline.modelling.loading import load_task

@@ -1,9 +1,11 @@
-"""Generate, then model: from a study or a deck to equations and a report."""
+"""From a study or a deck to equations and a report: generate, refine and model.
+
+The training rows are first drawn, and then chosen where the equations are least sure.
+"""
 
 import argparse
 import sys
 
-from pipeline import generate
 from pipeline.cli.command import run_command
 from pipeline.cli.modelling_options import (
     add_modelling_arguments,
@@ -11,10 +13,23 @@ from pipeline.cli.modelling_options import (
     modelling_options,
     selection,
 )
+from pipeline.cli.simulation_options import (
+    add_generation_arguments,
+    count,
+    generation_options,
+    show_messages,
+    simulator_options,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    generate.add_simulation_arguments(parser)
+    add_generation_arguments(parser)
+    parser.add_argument(
+        "--refine",
+        type=count,
+        metavar="N",
+        help="how many of the training rows are chosen (default: a third; none with --design)",
+    )
     add_modelling_arguments(parser)
 
 
@@ -22,27 +37,21 @@ def execute(args: argparse.Namespace) -> int:
     from caffeine.compiling import compile_in_background
 
     compile_in_background()
-    options = modelling_options(args)  # a mistake shows before the simulations, not after
-    generate.execute(args)
+    given = modelling_options(args)  # a mistake shows before the simulations, not after
 
     from pipeline.cli.terminal import conclude, terminal
-    from pipeline.modelling.loading import load_task
-    from pipeline.store.dataset import read_dataset
-    from pipeline.workflows.modelling import model_task
+    from pipeline.modelling.options import Options
+    from pipeline.workflows.running import draw_rows, model_and_refine
 
-    args.seed = read_dataset(args.out).seed
-    task = load_task(args.out, selection(args))
+    show_messages()
+    dataset, to_choose = draw_rows(args.study, args.out, args.refine, generation_options(args))
+    args.seed = dataset.seed
+    command = model_command(args, args.out, args.out)
+    given = {"random_state": args.seed} | given
+    options = Options(given, args.jobs or -1, not args.no_baselines, command)
     with terminal() as watcher:
-        watcher.task(task)
-        results = model_task(
-            task,
-            args.out,
-            seed=args.seed,
-            jobs=args.jobs or -1,
-            baselines=not args.no_baselines,
-            command=model_command(args, args.out, args.out),
-            watcher=watcher,
-            **options,
+        results = model_and_refine(
+            args.out, selection(args), to_choose, options, simulator_options(args), watcher
         )
     return conclude(results, args.out)
 

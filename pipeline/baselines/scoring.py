@@ -1,11 +1,7 @@
-"""Every baseline on every target, spread over the cores."""
+"""Every baseline on a target, as calls that can be spread over processes."""
 
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from joblib import Parallel, delayed, effective_n_jobs
+from collections.abc import Callable
+from functools import partial
 
 from caffeine.scale import Scale
 from pipeline.baselines.methods import METHODS
@@ -17,38 +13,18 @@ from pipeline.store.models import Target
 _CELLS_WORTH_WORKERS = 5000  # below this, starting processes takes longer than the fits
 
 
-def baseline_scores(
-    task: Task, targets: list[tuple[Target, Scale]], seed: int, jobs: int
-) -> Iterator[Score | str]:
-    """Fit each baseline to each target, on the scale beside it. One that breaks gives a note."""
-    cells = sum(target.train_rows for target, _ in targets) * (len(task.inputs) + 1)
-    workers = min(effective_n_jobs(jobs), len(targets) * 4) if cells > _CELLS_WORTH_WORKERS else 1
-    work = (
-        delayed(_score)(_without_equations(target), method, *task.rows(target.name), scale, seed)
-        for target, scale in targets
-        for method in METHODS
-    )
-    with _deaf_to_ctrl_c():
-        scores = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)(work)
-    yield from scores
+def worth_workers(task: Task) -> bool:
+    return len(task.train) * len(task.targets) * (len(task.inputs) + 1) > _CELLS_WORTH_WORKERS
 
 
-def _without_equations(target: Target) -> Target:
-    """Quick to send to a worker."""
-    return target.model_copy(update={"front": [], "textbook": None, "landmarks": {}})
-
-
-@contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Workers started meanwhile stay so, and leave Ctrl-C to us instead of printing tracebacks."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
+def baseline_calls(
+    task: Task, target: Target, scale: Scale, seed: int
+) -> list[Callable[[], Score | str]]:
+    """Each fits on `scale`, and gives a score or else a note, which may be empty."""
+    light = target.model_copy(update={"front": [], "textbook": None, "landmarks": {}})
+    rows = task.rows(target.name)
+    calls = [partial(_score, light, method, *rows, scale, seed) for method in METHODS]
+    return [*calls]
 
 
 def _score(

@@ -24,7 +24,7 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> None:
     add("--grammar", help="for whigham and ge: canonical (the default), simple, or a BNF file")
     add("--introns", action="store_true", help="for whigham and ge: carry unexpressed genes")
     add("--evolution", action="append", metavar="NAME=VALUE", help="such as population=200")
-    add("--loss", choices=["squared", "tube"], help="tube resists wild rows (default: squared)")
+    add("--loss", choices=["auto", "relative", "squared", "tube"], help="default: auto")
     add("--tube", action="append", metavar="NAME=VALUE", help="a setting of the tube loss")
 
 

@@ -2,9 +2,13 @@
 
 import argparse
 import logging
+from pathlib import Path
 from typing import Any
 
+from pipeline.store.files import DEFAULT_FOLDER
 from pipeline.text.numbers import parse_number, refuse_ambiguous
+
+_GENERATION = ("vary", "train", "test", "edge", "around", "spread", "seed", "design", "overwrite")
 
 
 def add_vary_argument(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +32,32 @@ def add_simulator_arguments(parser: argparse.ArgumentParser) -> None:
 
 def simulator_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("jobs", "timeout", "scheduler", "allow_shell")}
+
+
+def add_generation_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "study",
+        nargs="?",
+        default="ota",
+        metavar="STUDY",
+        help="a deck, a study file, or a bundled study: ota (default), miller, ring, sky130_ota",
+    )
+    add("--out", type=Path, default=DEFAULT_FOLDER, metavar="DIR", help="default: %(default)s")
+    add_vary_argument(parser)
+    add("--train", type=count, metavar="N", help="training rows (default: 243)")
+    add("--test", type=count, metavar="N", help="test rows (default: 243)")
+    add("--edge", type=count, metavar="N", help="test rows at corners of the box (default: 32)")
+    add("--around", type=Path, metavar="FILE", help="sample near the design in this sized.json")
+    add("--spread", type=float, metavar="SHARE", help="of each range, to each side (default: 0.1)")
+    add("--seed", type=int, metavar="S", help="default: 0")
+    add("--design", metavar="NAME", help="lhs (the default), optimised-lhs, sobol or orthogonal")
+    add_simulator_arguments(parser)
+    add("--overwrite", action="store_true", help="discard the samples already in DIR")
+
+
+def generation_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in _GENERATION} | simulator_options(args)
 
 
 def show_messages() -> None:

@@ -1,8 +1,8 @@
 """From a search's models to a saved target: where they hold, and how far they miss unseen rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from caffeine import Model, Scale
 from pipeline.modelling.fitting import Found, search
 from pipeline.modelling.landmarks import choose_landmarks
 from pipeline.modelling.misses import EXACT, miss_scale, misses, range_errors, span_of, summarise
+from pipeline.modelling.options import Options
 from pipeline.modelling.prediction import evaluate
 from pipeline.modelling.regimes import learn_condition, with_record
 from pipeline.modelling.task import Part, Rows, Task
 from pipeline.store.condition import Condition
 from pipeline.store.dataset import Output
-from pipeline.store.models import Equation, Target
+from pipeline.store.models import Equation, Misses, Target
 
 WILD = 10  # median misses
 MOST_LEVEL_CHECKS = 4
@@ -34,14 +35,13 @@ class LevelCheck(NamedTuple):
         return [front[0], *(other for other in front if other.size <= model.size)][-1]
 
 
-def level_checks(task: Task, output: Output, options: dict[str, Any]) -> list[LevelCheck]:
+def level_checks(task: Task, output: Output, options: Options) -> list[LevelCheck]:
     """An equation can pass through three levels exactly and be wrong between them."""
     train, checks = task.rows_in(output.name, task.train), []
-    quick = options | {"effort": LEVEL_CHECK_EFFORT * options.get("effort", 1), "max_time": None}
     for index, level in list(task.coarse.items())[:MOST_LEVEL_CHECKS]:
         held = train.X[:, index] == level
         if held.any() and (~held).sum() > 1:
-            found = search(task, output, train.take(~held), None, quick)
+            found = search(task, output, train.take(~held), None, options.quick(LEVEL_CHECK_EFFORT))
             if found.interrupted:
                 raise KeyboardInterrupt
             checks.append(LevelCheck(found, train.take(held)))
@@ -100,19 +100,35 @@ class Judge:
         self.span = span_of(self.train.y)
         self.scale = miss_scale(self.train.y, self.output.unit, self.fitted)
 
-    def equation(self, model: Model, checks: Sequence[LevelCheck] = ()) -> Equation:
+    def unconditional(self) -> "Judge":
+        return replace(self, condition=None)
+
+    def equation(
+        self, model: Model, checks: Sequence[LevelCheck] = (), expected: np.ndarray | None = None
+    ) -> Equation:
+        """`expected` stands in for test rows, if there are none."""
         pairs = [(model, self.test), *((check.stand_in(model), check.rows) for check in checks)]
         y, predicted, holds = map(np.concatenate, zip(*(self._try(*p) for p in pairs), strict=True))
         typical, worst = range_errors(y, predicted, self.span)
         edge_y, edge_predicted, edge_holds = self._try(model, self.edge)
+        inside = summarise(misses(y, predicted, self.scale, self.span)[holds])
         return Equation(
             model=model,
             text=str(model),
             test_error=typical,
             worst_error=worst,
-            inside=summarise(misses(y, predicted, self.scale, self.span)[holds]),
+            inside=inside or self._estimate(expected),
             edges=summarise(misses(edge_y, edge_predicted, self.scale, self.span)[edge_holds]),
         )
+
+    def _estimate(self, expected: np.ndarray | None) -> Misses | None:
+        if expected is None or self.fitted is None:
+            return None
+        y, condition = self.train.y, self.condition
+        found = expected * self.fitted.yardstick(y) / self.scale.yardstick(y)
+        holds = condition.holds(self.task.columns(self.train)) if condition else True
+        estimate = summarise(found[holds & np.isfinite(found)])
+        return estimate and estimate.model_copy(update={"estimated": True})
 
     def _try(self, model: Model, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """In the rows that have the model's inputs: value, prediction and condition."""
@@ -134,7 +150,10 @@ class Judge:
             test_rows=len(self.test.y),
             short=found.short + 1,
             best=found.best + 1,
-            front=[self.equation(model, checks) for model in found.front],
+            front=[
+                self.equation(model, checks, expected)
+                for model, expected in zip(found.front, found.expected, strict=True)
+            ],
             inputs=task.variables,
             scale=self.scale,
             useful=found.useful,

@@ -9,7 +9,6 @@ from pipeline.modelling.task import Task
 from pipeline.store.dataset import DATASET_FILE
 from pipeline.store.files import MODELS_FILE
 from pipeline.store.models import PARTIAL_FILE, SavedModels, Target
-from pipeline.store.origin import Selection
 from pipeline.text.wording import listing
 
 
@@ -66,7 +65,7 @@ class Sources:
         """The task that gave this target, if its rows are still there and the same."""
         if (path := self._path(target)) is None:
             return None
-        selection = target.origin.selection if target.origin else Selection()
+        selection = target.selection
         key = path, selection.model_dump_json()
         if key not in self._tasks:
             try:
@@ -79,6 +78,10 @@ class Sources:
         if target.origin:
             return task if task.digest(target.name) == target.origin.rows else None
         return task if len(task.rows(target.name)[0].y) == target.train_rows else None
+
+    def is_local(self, target: Target) -> bool:
+        """Whether it was modelled from the folder's own rows."""
+        return self._path(target) == self.folder
 
     def _path(self, target: Target) -> Path | None:
         """Format 1 kept no origin; there, only a generated folder's own rows can be found."""

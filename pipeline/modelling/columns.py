@@ -115,10 +115,12 @@ def describe_input(column: Column, units: dict[str, str], dataset: Dataset | Non
     return replace(studied, low=low, high=high, unit=seen.unit)
 
 
-def describe_output(column: Column, units: dict[str, str]) -> Output:
+def describe_output(column: Column, units: dict[str, str], dataset: Dataset | None) -> Output:
     if column.levels:
         raise UserError(f"{column.name} holds text, and a target needs numbers")
-    return Output(name=column.name, unit=units.get(column.name, column.unit))
+    formulas = {output.name: output.formula for output in dataset.outputs} if dataset else {}
+    unit, formula = units.get(column.name, column.unit), formulas.get(column.name, "")
+    return Output(name=column.name, unit=unit, formula=formula)
 
 
 def numeric_columns(

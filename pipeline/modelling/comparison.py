@@ -18,6 +18,7 @@ from pipeline.text.cells import csv_text, unescape_cell
 from pipeline.text.wording import count
 
 EQUATIONS = {"best": "CAFFEINE", "short": "CAFFEINE (short)", "formula": "your formula"}
+CHAINED_PROCESS = "Gaussian process, chained"  # no black box: it learns from device quantities
 
 
 class Score(NamedTuple):
@@ -98,6 +99,12 @@ def error_table(scores: list[Score]) -> dict[str, dict[str, Score]]:
         if score.test_error is not None:
             table.setdefault(score.method, {})[score.target] = score
     return table
+
+
+def black_boxes(table: dict[str, dict[str, Score]]) -> dict[str, dict[str, Score]]:
+    """The part of an `error_table` whose methods are not ours and saw the inputs alone."""
+    others = (*EQUATIONS.values(), CHAINED_PROCESS)
+    return {method: row for method, row in table.items() if method not in others}
 
 
 def formula_targets(scores: list[Score]) -> set[str]:

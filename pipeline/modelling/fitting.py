@@ -1,6 +1,7 @@
-"""The search for one target's equations, and the user's own formula beside it."""
+"""The search for one target's equations."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from caffeine import Model, Scale
 from caffeine.chain import Chain, Step
 from caffeine.expression import evaluate
 from pipeline.errors import UserError
+from pipeline.modelling.formulas import expression_of
+from pipeline.modelling.misses import ABSOLUTE_UNITS
+from pipeline.modelling.options import FORM_OPTIONS
 from pipeline.modelling.stopwatch import processor_seconds
 from pipeline.modelling.task import Rows, Task
 from pipeline.store.condition import Condition
@@ -26,14 +30,22 @@ class Found(NamedTuple):
     front: list[Model]
     short: int  # places on the front, from 0
     best: int
-    committee: list[Model]  # from searches on different rows
+    expected: list[np.ndarray]  # each model's misses on `scale`, as if the rows had been new
+    disagreement: Callable[[np.ndarray], np.ndarray]  # between searches on different rows
     scale: Scale
     useful: bool
     seconds: float  # of processor time
     interrupted: bool
 
-    def with_best(self, model: Model) -> "Found":
-        return self._replace(front=[*self.front, model], best=len(self.front), useful=True)
+    def with_best(self, model: Model, seconds: float) -> "Found":
+        """With a model that is known to do at least as well as the best."""
+        return self._replace(
+            front=[*self.front, model],
+            best=len(self.front),
+            expected=[*self.expected, self.expected[self.best]],
+            useful=True,
+            seconds=self.seconds + seconds,
+        )
 
 
 def by_target(given: str | Mapping[str, str] | None, task: Task) -> dict[str, str]:
@@ -59,9 +71,13 @@ def search(
 
     box = _box(task, rows, condition, options.get("bounds") or {})
     columns = _offered_columns(task, rows.X)
-    start = by_target(options.get("start"), task).get(output.name)
+    start = by_target(options.get("start"), task).get(output.name) or _known_form(
+        task, output, options
+    )
     own = {"bounds": _offered_bounds(task, box), "start": start and plain_formula(start, columns)}
-    regressor = caffeine.CaffeineRegressor(**options | own)
+    is_absolute = output.unit in ABSOLUTE_UNITS and options.get("loss", "auto") == "auto"
+    usual = {"scale": Scale()} if is_absolute else {}
+    regressor = caffeine.CaffeineRegressor(**usual | options | own)
     weights = rows.weights if np.ptp(rows.weights) else None
     try:
         seconds = processor_seconds(lambda: regressor.fit(pd.DataFrame(columns), rows.y, weights))
@@ -72,14 +88,22 @@ def search(
         front=[over_inputs(task, model) for model in front],
         short=front.index(regressor.short_),
         best=front.index(regressor.model_),
-        committee=[
-            over_inputs(task, model) for model in getattr(regressor, "committee_", front[-4:])
-        ],
-        scale=getattr(regressor, "scale_", Scale()),
-        useful=front.index(regressor.model_) > 0 or not np.ptp(rows.y),
+        expected=[regressor.expected_misses(model) for model in front],
+        disagreement=lambda X: regressor.disagreement(pd.DataFrame(_offered_columns(task, X))),
+        scale=regressor.scale_,
+        useful=regressor.useful_ or not np.ptp(rows.y),
         seconds=seconds,
         interrupted=regressor.interrupted_,
     )
+
+
+def _known_form(task: Task, output: Output, options: dict[str, Any]) -> str | None:
+    """The study's own formula for the output, if the search can start from it."""
+    if output.formula and not FORM_OPTIONS & options.keys():
+        with suppress(UserError):
+            expression_of(output.formula, task.offered)
+            return output.formula
+    return None
 
 
 def _box(task: Task, rows: Rows, condition: Condition | None, wider: Mapping[str, Any]) -> Bounds:

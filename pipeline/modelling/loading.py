@@ -70,7 +70,7 @@ def load_task(data: Any, selection: Selection | None = None, test: Any = None) -
         path=str(path or ""),
         selection=selection,
         variables=variables,
-        targets=[describe_output(column, units) for column in roles.targets],
+        targets=[describe_output(column, units, dataset) for column in roles.targets],
         train=train,
         test=nothing,
         edge=nothing,

@@ -73,6 +73,10 @@ class Task:
     def names(self) -> list[str]:
         return [item.name for item in self.inputs]
 
+    @property
+    def has_devices(self) -> bool:
+        return bool(np.isfinite(self.train.devices).any())
+
     def values(self, target: str, part: Part) -> np.ndarray:
         """The target in every row of the part; NaN where it has no value."""
         return part.Y[:, [item.name for item in self.targets].index(target)]

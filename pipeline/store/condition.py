@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from caffeine.expression import Call, Factor, Input, Sum, Term, evaluate
 from caffeine.printing import number_text, to_text
+from pipeline.store.indicators import is_indicator
 
 
 class Clause(BaseModel):
@@ -47,6 +48,8 @@ class Clause(BaseModel):
         return (np.greater if self.above else np.less)(self.quantity(columns), self.limit)
 
     def __str__(self) -> str:
+        if len(self.inputs) == 1 and is_indicator(name := self.inputs[0]):
+            return name if self.holds({name: 1.0}) else name.replace("==", "!=", 1)
         quantity = to_text(self.expression(self.inputs), self.inputs)
         return f"{quantity} {'>' if self.above else '<'} {number_text(self.limit)}"
 

@@ -28,8 +28,6 @@ MARGIN_FILES = {part: f"margins_{name}" for part, name in ROW_FILES.items()}
 # `kind` is a word or two to group by, and `reason` the full text.
 FAILURE_COLUMNS = ("set", "row", "output", "kind", "reason")
 
-Input = Variable
-
 
 class Output(BaseModel):
     name: str

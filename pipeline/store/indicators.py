@@ -10,6 +10,10 @@ def indicator_name(name: str, value: object) -> str:
     return f"{name}=={value!r}"
 
 
+def is_indicator(name: str) -> bool:
+    return "==" in name and name.endswith(("'", '"'))
+
+
 def indicators(variables: Iterable[Variable]) -> dict[str, tuple[Variable, int]]:
     """Each indicator's text variable, and the index of the value for which it is 1."""
     return {

@@ -21,7 +21,7 @@ from pipeline.errors import UserError
 from pipeline.store.condition import Condition
 from pipeline.store.files import MODELS_FILE, reading, versioned, write_text
 from pipeline.store.indicators import indicators, numeric_inputs
-from pipeline.store.origin import Origin
+from pipeline.store.origin import Origin, Selection
 from pipeline.text.names import find_name
 from pipeline.text.wording import listing
 from sampling import Variable
@@ -42,6 +42,7 @@ class Misses(BaseModel):
     median: float
     p90: float
     worst: float
+    estimated: bool = False  # from held-out training rows, for want of test rows
 
 
 class Equation(BaseModel):
@@ -127,6 +128,10 @@ class Target(BaseModel):
 
     def equation_of(self, model: Model) -> Equation:
         return next(e for e in (*self.front, *self.named().values()) if e.model is model)
+
+    @property
+    def selection(self) -> Selection:
+        return self.origin.selection if self.origin else Selection()
 
     @property
     def quantities(self) -> list[Variable]:

@@ -23,7 +23,7 @@ class Shelf:
 
     def __init__(self, folder: Path, task: Task, named: bool) -> None:
         """Refuses if the results would cost the user something. `named`: they chose the folder."""
-        self.folder, self.task = folder, task
+        self.folder, self._path = folder, task.path
         refuse_users_files(folder, _FILES)
         self.earlier = read_models(folder) if (folder / MODELS_FILE).exists() else None
         self.in_place = str(folder.resolve()) == task.path
@@ -38,14 +38,14 @@ class Shelf:
     @property
     def data(self) -> str:
         """The task's path as seen from here, so that a generated folder can be moved."""
-        return "." if self.in_place else self.task.path
+        return "." if self.in_place else self._path
 
     def checkpoint(self, models: SavedModels) -> None:
         self._write({PARTIAL_FILE: models.text()})
 
-    def save(self, models: SavedModels, scores: list[Score], command: str) -> list[str]:
+    def save(self, task: Task, models: SavedModels, scores: list[Score], command: str) -> list[str]:
         """Write every file or none. Returns notes on what became of the earlier equations."""
-        earlier, tasks = self.earlier, {target.name: self.task for target in models.targets}
+        earlier, tasks = self.earlier, {target.name: task for target in models.targets}
         texts: dict[str, str | None] = {}
         notes: list[str] = []
         if earlier:
@@ -55,7 +55,7 @@ class Shelf:
             names, sources = {target.name for target in kept}, Sources(self.folder)
             old_scores = read_comparison(self.folder / COMPARISON_FILE)
             scores = [score for score in old_scores if score.target in names] + scores
-            tasks |= {target.name: task for target in kept if (task := sources.task(target))}
+            tasks |= {target.name: its for target in kept if (its := sources.task(target))}
             models = models.merged_into(earlier)
             stale = [target.name for target in kept if sources.have_changed(target)]
             notes += [f"kept the equations of {listing(t.name for t in kept)}"] * bool(kept)
@@ -64,7 +64,7 @@ class Shelf:
             notes.append(f"the equations of {earlier.name} are now in {PREVIOUS_FILE}")
         texts[MODELS_FILE] = models.text()
         texts[COMPARISON_FILE] = comparison_csv(scores)
-        texts[REPORT_FILE] = report_html(self.task, tasks, models, scores, command)
+        texts[REPORT_FILE] = report_html(task, tasks, models, scores, command)
         self._write(texts | {PARTIAL_FILE: None})
         return notes
 

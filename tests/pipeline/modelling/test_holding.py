@@ -100,10 +100,15 @@ def test_a_corner_is_an_input():
     np.testing.assert_allclose(predicted, [3.5, 5, 6, np.nan], rtol=1e-3)
 
 
+def test_a_corner_that_fails_is_named():
+    table = draw(60, r=(1, 10)).assign(corner=["tt", "ss", "ff"] * 20)
+    assert fit(table.assign(y=table.r.where(table.corner != "ss"))).condition("y") == "corner!='ss'"
+
+
 def test_an_equation_over_a_definition_needs_only_the_inputs():
     table = draw(60, w=(1, 10), l=(1, 10))
     equations = fit(table.assign(y=2 * (table.w / table.l)), define={"wl": "w/l"}, inputs="wl")
-    assert str(equations["y"]).endswith("\n2*wl")
+    assert str(equations["y"]) == "wl = w/l\n2*wl"
     assert api.predict(equations, {"w": 6, "l": 2}).y[0] == pytest.approx(6)
 
 

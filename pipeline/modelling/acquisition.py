@@ -1,0 +1,90 @@
+"""Choosing the designs to simulate next: those at which the equations are least sure."""
+
+from collections.abc import Sequence
+from itertools import cycle, islice
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from pipeline.modelling.assessment import Conditions
+from pipeline.modelling.fitting import search
+from pipeline.modelling.misses import EXACT, span_of
+from pipeline.modelling.options import Options
+from pipeline.modelling.task import Task
+from pipeline.store.dataset import Output
+from pipeline.store.indicators import indicators
+from sampling import Point, Space
+
+COMMITTEE_EFFORT = 0.08
+FEWEST_CANDIDATES = 3000
+CANDIDATES_A_CHOICE = 10
+# Candidates are drawn from the unit cube stretched by one of these, and clipped back into it:
+# so they lie inside, on faces, and at corners.
+STRETCHES = (1, 2, 1e9)
+KEENNESS = 3  # a candidate's chance goes as this power of the doubt about it
+WILDEST = 0.99  # the quantile of doubt past which more is no more attractive
+NEAR = 0.1  # of a range; a candidate this close to a chosen one has little to add
+
+
+def candidates(
+    space: Space, taken: np.ndarray, count: int, rng: np.random.Generator
+) -> list[Point]:
+    """Different points to choose `count` from. None is a row of `taken`, as `as_rows` gives."""
+    size = max(FEWEST_CANDIDATES, CANDIDATES_A_CHOICE * count)
+    stretch = np.where([v.is_text for v in space], 1, rng.choice(STRETCHES, (size, 1)))
+    points = space.points(np.clip(0.5 + stretch * (rng.random((size, len(space))) - 0.5), 0, 1))
+    new = dict(zip(_keys(as_rows(space, points)), points, strict=True))
+    for key in _keys(taken):
+        new.pop(key, None)
+    return list(new.values())
+
+
+def _keys(rows: np.ndarray) -> list[bytes]:
+    """In single precision, so that a table's rounding makes no difference."""
+    return [row.tobytes() for row in rows.astype(np.float32)]
+
+
+def as_rows(space: Space, points: Sequence[Point]) -> np.ndarray:
+    """A column for each of `numeric_inputs(space)`."""
+    columns = []
+    for variable in space:
+        values = np.array([point[variable.name] for point in points])
+        flags = [values == v.values[index] for v, index in indicators([variable]).values()]
+        columns += flags if variable.is_text else [values]
+    return np.column_stack(columns).astype(float)
+
+
+def doubts(
+    task: Task, outputs: Sequence[Output], X: np.ndarray, options: Options
+) -> list[np.ndarray]:
+    """For each output that is not yet exact, how far quick searches disagree at each row of X.
+
+    It is 0 where the circuit is expected to fail, since a failed sample has no value to teach.
+    """
+    conditions, columns, found = Conditions(task), dict(zip(task.names, X.T, strict=True)), []
+    for output in outputs:
+        rows, condition = task.rows_in(output.name, task.train), conditions.of_failures(output.name)
+        fit = search(task, output, rows, condition, options.quick(COMMITTEE_EFFORT))
+        if fit.interrupted:
+            raise KeyboardInterrupt
+        doubt = np.nan_to_num(fit.disagreement(X), posinf=0)
+        doubt *= condition.holds(columns) if condition else 1
+        if np.quantile(doubt, WILDEST) > EXACT * span_of(fit.scale.forward(rows.y)):
+            found.append(np.minimum(doubt / np.quantile(doubt, WILDEST), 1))
+    return found
+
+
+def choose(
+    cube: np.ndarray, doubts: Sequence[np.ndarray], count: int, rng: np.random.Generator
+) -> list[int]:
+    """Rows of `cube`, for each output in turn.
+
+    They are drawn by chance, because the most doubtful candidates all ask the same question.
+    """
+    chosen, novelty = [], np.ones(len(cube))
+    for doubt in islice(cycle(doubts or [np.ones(len(cube))]), min(count, len(cube))):
+        chance = novelty * (doubt**KEENNESS + 1e-12)
+        chosen.append(int(rng.choice(len(cube), p=chance / chance.sum())))
+        gaps = cdist(cube, cube[chosen[-1:]], "sqeuclidean")[:, 0]
+        novelty = np.minimum(novelty, gaps / NEAR**2)
+    return chosen
