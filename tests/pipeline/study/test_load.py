@@ -186,3 +186,31 @@ def test_any_damage_gives_a_study_or_a_message(load):
         except UserError as error:
             assert str(error)
     assert loaded > 50
+
+
+@pytest.mark.parametrize(
+    ("vary", "expected"),
+    [
+        ("r=1:64:log:int", Variable("r", 1, 64, "log", "Ω", 1)),
+        ("r=0.15:2:step=5m", Variable("r", 0.15, 2, "linear", "Ω", 0.005)),
+        ("r=4.7k, 1k,2.2k", Variable("r", 1e3, 4.7e3, "linear", "Ω", values=(1e3, 2.2e3, 4.7e3))),
+    ],
+)
+def test_a_variable_may_be_stepped_or_listed(load, vary, expected):
+    assert load(STUDY, vary).variables == (expected,)
+
+
+@pytest.mark.parametrize(
+    ("text", "vary", "message"),
+    [
+        (STUDY, "r=1M:10M", "milli or mega"),
+        (STUDY, "r=1M,2M", "milli or mega"),
+        (STUDY, "r=1k,2k,big", "'big' is not a number"),
+        (STUDY, "r=1:2:step=3", "no longer than the range"),
+        (STUDY.replace("2 *", "10MHz *"), "r=1:2", "milli or mega"),
+        (STUDY.replace('of = "v(out)"', 'of = "v(out)", tolerence = 1'), "r=1:2", "mean tolerance"),
+    ],
+)
+def test_what_could_be_misread_is_refused(load, text, vary, message):
+    with pytest.raises(UserError, match=message):
+        load(text, vary)

@@ -119,3 +119,16 @@ def test_a_hand_equation_means_what_it_does_in_a_study(text):
     names, values = ["a", "v(out)", "W/L"], [3.0, 0.7, 12.0]
     expected = Formula(text, names)(dict(zip(map(str.lower, names), values, strict=True)))
     assert evaluate(parse(plain_formula(text, names), names), values) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "margins"),
+    [
+        ("a > 1", [1]),
+        ("0 < a <= 1.5 and b >= 2*a", [2, -0.5, -1]),
+        ("a > 5 or (b > 1 and a < 3)", [1]),
+        ("not a > 1", [-1]),
+    ],
+)
+def test_a_condition_gives_a_margin_for_each_part(text, margins):
+    assert Formula(text, ["a", "b"]).margins({"a": 2, "b": 3}) == margins
