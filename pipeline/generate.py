@@ -11,6 +11,7 @@ from pipeline.cli.command import run_command
 from pipeline.cli.simulation_options import (
     add_generation_arguments,
     generation_options,
+    settle_study,
     show_messages,
 )
 from pipeline.errors import UserError
@@ -27,6 +28,7 @@ def execute(args: argparse.Namespace) -> None:
     from pipeline.simulation.generation import generate, write_replay
 
     show_messages()
+    settle_study(args)
     if not getattr(args, "replay", None):
         generate(args.study, args.out, **generation_options(args))
     elif row := re.fullmatch(r"(train|test|edge):(\d{1,9})", args.replay):

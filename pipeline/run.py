@@ -17,6 +17,7 @@ from pipeline.cli.simulation_options import (
     add_generation_arguments,
     count,
     generation_options,
+    settle_study,
     show_messages,
     simulator_options,
 )
@@ -44,6 +45,7 @@ def execute(args: argparse.Namespace) -> int:
     from pipeline.workflows.running import draw_rows, model_and_refine
 
     show_messages()
+    settle_study(args)
     dataset, to_choose = draw_rows(args.study, args.out, args.refine, generation_options(args))
     args.seed = dataset.seed
     command = model_command(args, args.out, args.out)

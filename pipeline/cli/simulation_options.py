@@ -39,7 +39,6 @@ def add_generation_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "study",
         nargs="?",
-        default="ota",
         metavar="STUDY",
         help="a deck, a study file, or a bundled study: ota (default), miller, ring, sky130_ota",
     )
@@ -54,6 +53,15 @@ def add_generation_arguments(parser: argparse.ArgumentParser) -> None:
     add("--design", metavar="NAME", help="lhs (the default), optimised-lhs, sobol or orthogonal")
     add_simulator_arguments(parser)
     add("--overwrite", action="store_true", help="discard the samples already in DIR")
+
+
+def settle_study(args: argparse.Namespace) -> None:
+    """With no STUDY, take that of the design to sample around, or else the OTA."""
+    from pipeline.store.designs import source_of
+
+    if args.study is None and args.around and (source := source_of(args.around)):
+        args.study, args.vary = source[0], args.vary or source[1]
+    args.study = args.study or "ota"
 
 
 def generation_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -45,10 +45,11 @@ def carry_rows(first: FirstPlan, simulations: Simulations, folder: Path) -> None
     study = simulations.study
     fullest = sorted(first.samples, key=lambda sample: -len(sample.result.outputs))
     has_same_outputs = True
+    repeats = not any(bench.deck.has_transient_noise for bench in study.benches)
     for sample in fullest[:COMPARED_ROWS]:
         then, row = sample.result.outputs, simulations.attempt(sample.point, sample.seed, False)
         now = {name: row.values[name.lower()] for name in then if name.lower() in row.values}
-        if then and not (now and all(_agree(then[name], now[name]) for name in now)):
+        if then and repeats and not (now and all(_agree(then[name], now[name]) for name in now)):
             raise UserError(
                 f"{folder} holds samples from a deck that now gives other numbers; {WAY_OUT}"
             )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from pipeline.store.dataset import DATASET_FILE, read_dataset
 from pipeline.store.files import reading
 from sampling import Value
 
@@ -14,3 +15,15 @@ def read_design(path: Path) -> dict[str, Value]:
         data = json.loads(path.read_bytes())
         design = data.get("design", data) if isinstance(data, dict) else data
         return TypeAdapter(dict[str, Value]).validate_python(design)
+
+
+def source_of(path: Path) -> tuple[str, list[str]] | None:
+    """The study and the --vary arguments that a design came from, if that is known."""
+    with reading(path, "give the study too"):
+        data = json.loads(path.read_bytes())
+        if "design" in data and "source" in data:
+            return str(data["source"]["study"]), list(data["source"]["vary"])
+    if not path.with_name(DATASET_FILE).exists():
+        return None
+    source = read_dataset(path.parent).source
+    return source.study, source.vary

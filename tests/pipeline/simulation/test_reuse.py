@@ -79,7 +79,7 @@ def test_margins_go_row_for_row_even_where_a_check_fails(run, tmp_path):
     margins, vout = pd.read_csv(tmp_path / "out/margins_train.csv"), 1e3 / (1e3 + table["r"])
     assert list(margins["window: 1"]) == approx(list(vout - 0.25))
     assert list(margins["window: 2"]) == approx(list(0.9 - vout))
-    assert list(margins["low"]) == approx(list(table["r"] - 2e3))
+    assert list(margins["low"]) == approx([max(1e3 - r, r - 2e3) for r in table["r"]])
 
 
 def test_a_narrower_range_keeps_the_rows_inside_and_tops_up(run):
@@ -127,7 +127,7 @@ def test_a_row_that_the_user_added_is_not_lost(run, tmp_path):
 def test_any_command_s_points_are_shared(run, tmp_path):
     table, *_ = run()
     study = load_study(tmp_path / "study.toml", corners=["temp=27,85"])
-    r = pd.read_csv(tmp_path / "out/train.csv", float_precision="round_trip")["r"][0]
+    r = pd.read_csv(tmp_path / "out/train.csv")["r"][0]
     with Simulations(study, tmp_path / "out", jobs=1) as simulations:
         assert sorted(point["r"] for point, _ in simulations.known()) == approx(sorted(table["r"]))
         rows = simulations.rows([{"r": r, "temp": 27}, {"temp": 85}, {"R": 1e3, "temp": 85}])

@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 from pipeline import api
+from pipeline.cli.command import run_command
 from pipeline.errors import UserError
 from pipeline.simulation.generation import add_rows, generate, write_replay
 from pipeline.store.dataset import read_dataset
@@ -29,7 +30,7 @@ def edit(name, old, new):
 
 
 def test_it_predicts_the_same_numbers_and_exports():
-    then = pd.read_csv("predicted.csv", float_precision="round_trip")
+    then = pd.read_csv("predicted.csv")
     assert api.predict(RESULTS, RESULTS / "test.csv").to_dict("list") == then.to_dict("list")
     exported = {}
     exec(api.export(RESULTS, "python"), exported)
@@ -52,6 +53,12 @@ def test_it_takes_more_rows_and_simulates_only_those(caplog):
     dataset = add_rows(RESULTS, [{"r": 2e3, "c": 1e-9}], jobs=1)
     assert (dataset.counts["train"].rows, dataset.added, dataset.format) == (31, 1, 2)
     assert "swing" in (RESULTS / "failures.csv").read_text()
+
+
+def test_its_design_is_enough_to_sample_around():
+    options = "--around results/sized.json --out near --train 4 --test 0 --jobs 1"
+    assert run_command("generate", options.split()) == 0
+    assert pd.read_csv("near/train.csv")["r"].max() < 1e3 * 20**0.1
 
 
 def test_a_row_replays():
