@@ -12,10 +12,12 @@ from pipeline.spice.deck import Deck
 if TYPE_CHECKING:
     from pipeline.spice.ngspice import Ngspice
 
-MAX_DEVICES = 500
+MAX_DEVICES = 500  # besides MOS transistors, any of which a check may name
+MAX_SEEN = 100_000
 MAX_NESTING = 20
 PARAMETERS = {
     "m": ("id", "gm", "gds", "gmbs", "vgs", "vds", "vth", "vdsat", "cgg", "cgd", "capbd"),
+    "n": ("ids", "gm", "gds", "vgs", "vds", "vth", "vdss"),  # PSP, through OSDI
     "q": ("ic", "ib", "gm", "gpi", "go", "cpi", "cmu"),
     "d": ("id", "gd", "cd"),
     "r": ("resistance",),
@@ -37,7 +39,9 @@ def capturing(spice: "Ngspice", deck: Deck) -> Iterator[dict[str, float]]:
 
 @functools.lru_cache(64)
 def _wanted(circuit: tuple[Card, ...]) -> list[str]:
-    devices = islice(_devices(_bodies(circuit), "", ()), MAX_DEVICES)
+    found = list(islice(_devices(_bodies(circuit), "", ()), MAX_SEEN))
+    others = set(islice((name for name in found if name[0] not in "mn"), MAX_DEVICES))
+    devices = [name for name in found if name[0] in "mn" or name in others]
     return [f"@{name}[{parameter}]" for name in devices for parameter in PARAMETERS[name[0]]]
 
 

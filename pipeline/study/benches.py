@@ -131,15 +131,15 @@ def _with_probes(
 ) -> list[Card]:
     """Copy operating-point values right after `op`, before a later analysis changes them."""
     probes = [
-        Card(f"let {probe_name(i)} = {measurement.signals[0]}", f"`{measurement.signals[0]}`")
-        for i, measurement in enumerate(measurements)
-    ]
-    probes = [
         probe
-        for probe, measurement in zip(unattended(probes, allow_shell), measurements, strict=True)
+        for i, measurement in enumerate(measurements)
+        for signal in measurement.signals
+        for probe in unattended(
+            [Card(f"let {probe_name(i)} = {signal}", f"`{signal}`")], allow_shell
+        )
         if MEASURES[measurement.measure].analysis == "op"
     ]
-    if not probes:
+    if not any(MEASURES[measurement.measure].analysis == "op" for measurement in measurements):
         return commands
     verbs = [card.keyword for card in commands]
     if "op" not in verbs:

@@ -4,8 +4,11 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from pipeline.spice.failure import Failure, SampleError
-from pipeline.study.measures import MEASURES, window
+from pipeline.study import measures
+from pipeline.study.measures.saturation import headroom
 from pipeline.study.quantities import device_quantities
 from pipeline.study.record import AXIS, Reading, Record, Run
 from pipeline.study.signals import LackingError, signal_of
@@ -99,19 +102,18 @@ def measured(measurement: Measurement, run: Run, values: Mapping[str, float]) ->
 
 
 def _measured(measurement: Measurement, run: Run, values: Mapping[str, float]) -> float:
-    kind = MEASURES[measurement.measure]
-    (signal,) = (signal_of(run, kind.analysis, text) for text in measurement.signals)
-    axis = run.plots.get(kind.analysis, {}).get(AXIS, signal)
-    if isinstance(axis, Failure) or axis.size != signal.size:
-        where = f"{measurement.signals[0]} is not a sweep of the {kind.analysis} analysis"
-        raise SampleError("deck", where)
     settings = {key: formula(values) for key, formula in measurement.settings.items()}
-    if kind.analysis == "tran":
-        axis, signal = window(axis, signal, settings.pop("start", None), settings.pop("stop", None))
-    value = float(kind.function(axis, signal, **settings))
-    if not math.isfinite(value):
-        raise SampleError("measurement", f"the {measurement.measure} is not a finite number")
-    return value
+    if measurement.device:
+        if "op" not in run.plots:
+            raise LackingError
+        return headroom(run.devices, measurement.device, **settings)
+    kind = measures.MEASURES[measurement.measure]
+    signals = [signal_of(run, kind.plot, text) for text in measurement.signals]
+    axis = run.plots.get(kind.plot, {}).get(AXIS, signals[0])
+    for text, signal in zip(measurement.signals, signals, strict=True):
+        if isinstance(axis, Failure) or axis.size != signal.size:
+            raise SampleError("deck", f"{text} is not a sweep of the {kind.analysis} analysis")
+    return measures.measure(measurement.measure, np.asarray(axis), *signals, **settings)
 
 
 def calculated(formula: Formula, known: Mapping[str, Reading]) -> Reading:

@@ -1,8 +1,8 @@
 """The entries of the study file that say what is measured and checked."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from pipeline.study.entries import Expression, Line, Number, Section, Word
 
@@ -20,6 +20,7 @@ class OutputEntry(FormulaEntry):
     formula: Expression | None = None
     measure: str | None = None
     of: Line | None = None
+    after: Line | None = None
     bench: str | None = None
     unit: str | None = None
     at: Expression | None = None
@@ -29,6 +30,13 @@ class OutputEntry(FormulaEntry):
     high: Expression | None = None
     step: Expression | None = None
     tolerance: Expression | None = None
+    sign: Expression | None = None
+    gain: Expression | None = None
+    edge: Literal["rise", "fall"] | None = None
+    level: Expression | None = None
+    after_level: Expression | None = None
+    fundamental: Expression | None = None
+    harmonics: Expression | None = None
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> "OutputEntry":
@@ -41,13 +49,15 @@ class OutputEntry(FormulaEntry):
     @property
     def settings(self) -> dict[str, str]:
         others = {"formula", "measure", "of", "bench", "unit"}
-        return self.model_dump(exclude=others, exclude_none=True)
+        given = self.model_dump(exclude=others, exclude_none=True)
+        return given | ({"edge": "1" if self.edge == "rise" else "-1"} if self.edge else {})
 
 
 class CheckEntry(FormulaEntry):
     formula: str | None = None
     saturated: list[Word] = []
     margin: Number = 0.0
+    off: Annotated[Number, Field(lt=0)] | None = None
     bench: str | None = None
 
     @model_validator(mode="after")

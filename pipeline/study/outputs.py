@@ -5,12 +5,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pipeline.errors import UserError
 from pipeline.study.measures import MEASURES
+from pipeline.study.measures.phasors import phasor
 from pipeline.study.output_entries import OutputEntry
 from pipeline.study.schema import StudyFile
 from pipeline.study.study import Bench, Check, Measurement
 from pipeline.text.formula import Formula, at_key, unknown
 
 _NOISE_TOTALS = {"input": "inoise_total", "output": "onoise_total"}
+_REJECTIONS = ("psrr", "cmrr")
 
 
 def formulas_in_order(table: str, texts: Mapping[str, str], known: list[str]) -> dict[str, Formula]:
@@ -37,9 +39,11 @@ def measurements_and_checks(
         for device in map(str.lower, check.saturated):
             key = f"headroom({device})" if len(found) == 1 else f"headroom({check.bench}:{device})"
             key = key.lower()
-            signal = f"abs(@{device}[vds])-abs(@{device}[vdsat])"
+            settings = {"off": Formula(f"{check.off!r}", [])} if check.off else {}
             with at_key(f"checks.{name}"):
-                found[_bench(check.bench, found)].append(Measurement(key, "op", (signal,), {}))
+                found[_bench(check.bench, found)].append(
+                    Measurement(key, "op", (), settings, device)
+                )
             checks.append(Check(name, Formula(f"{key} > {check.margin:g}", [key]), device))
     return found, checks
 
@@ -53,20 +57,39 @@ def _bench(name: str | None, benches: Collection[str]) -> str:
 
 
 def _measurement(name: str, entry: OutputEntry, known: Collection[str]) -> Measurement:
-    measure, signal = str(entry.measure), str(entry.of).lower()
+    measure, given = str(entry.measure), entry.settings
     if measure not in MEASURES:
         raise UserError(unknown("measure", measure, MEASURES))
-    for key in sorted(entry.settings.keys() - MEASURES[measure].settings):
-        raise UserError(f"{measure} has {unknown('setting', key, MEASURES[measure].settings)}")
+    kind = MEASURES[measure]
+    keys = [*kind.settings, *kind.signals[1:], *["gain"] * (measure in _REJECTIONS)]
+    for key in sorted(given.keys() - keys):
+        raise UserError(f"{measure} has {unknown('setting', key, keys)}")
+    for key in sorted(kind.signals[1:] - given.keys()):
+        raise UserError(f"{measure} needs `{key}`, a second signal")
+    signals = (_signal(measure, str(entry.of)), *(given[key].lower() for key in kind.signals[1:]))
+    settings = {key: Formula(given[key], known) for key in kind.settings if key in given}
+    return Measurement(_rejection(name) if entry.gain else name, measure, signals, settings)
+
+
+def _signal(measure: str, of: str) -> str:
+    """The ngspice expression that a measurement reads."""
+    of = of.lower()
     if measure == "power":
-        signal = "+".join(f"@{source}[p]" for source in signal.replace(",", " ").split())
-        signal = f"abs({signal})"
-    elif measure == "noise":
-        if signal not in _NOISE_TOTALS:
+        return f"abs({'+'.join(f'@{source}[p]' for source in of.replace(',', ' ').split())})"
+    if measure == "noise":
+        if of not in _NOISE_TOTALS:
             raise UserError('noise is of "input" or of "output"')
-        signal = _NOISE_TOTALS[signal]
-    settings = {key: Formula(text, known) for key, text in entry.settings.items()}
-    return Measurement(name, measure, (signal,), settings)
+        return _NOISE_TOTALS[of]
+    return phasor(of) if MEASURES[measure].analysis == "ac" else of
+
+
+def _rejection(name: str) -> str:
+    """The name of a rejection before the wanted gain, which another bench may give, is added."""
+    return f"rejection({name.lower()})"
+
+
+def _formula(name: str, entry: OutputEntry) -> str | None:
+    return f"({entry.gain}) + {_rejection(name)}" if entry.gain else entry.formula
 
 
 def output_formulas(
@@ -76,8 +99,9 @@ def output_formulas(
     names = [*known, *(name for bench in benches for name in _given_by(bench))]
     formulas: dict[str, Formula] = {}
     for table, entries in (("measures", file.measures), ("outputs", file.outputs)):
-        texts = {key: entry.formula for key, entry in entries.items() if entry.formula is not None}
-        formulas |= formulas_in_order(table, texts, names)
+        texts = {key: _formula(key, entry) for key, entry in entries.items()}
+        given = {key: text for key, text in texts.items() if text is not None}
+        formulas |= formulas_in_order(table, given, names)
     for name, check in file.checks.items():
         if check.formula is not None:
             with at_key(f"checks.{name}"):

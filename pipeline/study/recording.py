@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 MAX_PLOT_BYTES = 256_000  # a longer plot is measured at once, and not kept
 SPARE_BYTES = 24_000  # of a bench's other vectors, kept for measurements yet to be asked for
 _AXES = {"ac": "frequency", "tran": "time"}
-_WITH_SPARES = ("op", "ac", "tran")
+_WITH_SPARES = ("op", "ac", "tran", "dc")
 
 
 def record(spice: "Ngspice", study: Study, point: Point, seed: int) -> Record:
@@ -38,7 +38,7 @@ def record(spice: "Ngspice", study: Study, point: Point, seed: int) -> Record:
         whole.results |= run.results
         whole.measured |= run.measured
         whole.devices = whole.devices or run.devices
-        asked = {MEASURES[measurement.measure].analysis for measurement in bench.measurements}
+        asked = {MEASURES[measurement.measure].plot for measurement in bench.measurements}
         whole.plots = run.plots | whole.plots | {a: p for a, p in run.plots.items() if a in asked}
     return found
 
@@ -75,9 +75,9 @@ def run_bench(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed:
     with capturing(spice, bench.deck) as devices:
         log = _simulate(spice, bench, values, seed)
     run = Run(results=_reported(log, bench), devices=devices)
-    names = {kind: found[0 if kind == "op" else -1] for kind, found in spice.plots().items()}
+    names = _plot_names(spice)
     for index, measurement in enumerate(bench.measurements):
-        analysis = MEASURES[measurement.measure].analysis
+        analysis = MEASURES[measurement.measure].plot
         plot = run.plots.setdefault(analysis, {})
         for signal in measurement.signals:
             if signal not in plot:
@@ -116,6 +116,19 @@ def _reported(log: list[str], bench: Bench) -> dict[str, Reading]:
     }
 
 
+def _plot_names(spice: "Ngspice") -> dict[str, str]:
+    """The first `op`, the last of each other analysis, and the last DC sweep of each kind."""
+    plots = spice.plots()
+    names = {kind: found[0 if kind == "op" else -1] for kind, found in plots.items()}
+    return names | {f"dc {_axis_name(spice, name)}": name for name in plots.get("dc", [])}
+
+
+def _axis_name(spice: "Ngspice", plot: str) -> str:
+    if plot.startswith("dc"):
+        return next((name for name in spice.vector_names(plot) if name.endswith("-sweep")), "")
+    return _AXES.get(plot.rstrip("0123456789"), "")
+
+
 def _signal(
     spice: "Ngspice", analysis: str, plot: str | None, expression: str, index: int
 ) -> np.ndarray | Failure:
@@ -129,16 +142,21 @@ def _signal(
     spice.command(f"unlet {probe}")
     words = complaint(spice.command(f"let {probe} = {expression}"))
     signal = None if analysis == "op" else spice.vector(probe)
-    return Failure("deck", f"cannot read {expression}: {words}") if signal is None else signal
+    if signal is None:
+        return Failure("deck", f"cannot read {expression}: {words}")
+    # Under `set sqrnoise` the totals are squares, and the plot's title says "V^2 or A^2".
+    is_square = analysis == "noise" and "^2" in "".join(spice.command("echo $curplotname"))
+    return np.sqrt(signal) if is_square else signal
 
 
 def _add_spares(spice: "Ngspice", names: Mapping[str, str], plots: dict[str, Plot]) -> None:
     """Each plot's axis; and the top level's other vectors, outputs first, while they fit."""
     room = SPARE_BYTES
-    for analysis in (analysis for analysis in _WITH_SPARES if analysis in names):
+    for analysis in [key for kind in _WITH_SPARES for key in names if key.split()[0] == kind]:
         name, plot = names[analysis], plots.get(analysis, {})
-        axis = spice.vector(f"{name}.{_AXES[analysis]}") if analysis in _AXES else None
-        spares = [v for v in spice.vector_names(name) if _is_spare(v) and v != _AXES.get(analysis)]
+        scale = _axis_name(spice, name)
+        axis = spice.vector(f"{name}.{scale}") if scale else None
+        spares = [v for v in spice.vector_names(name) if _is_spare(v) and v != scale]
         for spare in sorted(spares, key=lambda spare: ("out" not in spare, "#" in spare, spare)):
             vector = spice.vector(f"{name}.{spare}")
             if vector is not None and vector.nbytes > room:
@@ -159,7 +177,7 @@ def _measure_long_plots(run: Run, bench: Bench, values: Mapping[str, float]) -> 
     for analysis, plot in list(run.plots.items()):
         if sum(getattr(vector, "nbytes", 0) for vector in plot.values()) > MAX_PLOT_BYTES:
             for measurement in bench.measurements:
-                if MEASURES[measurement.measure].analysis == analysis:
+                if MEASURES[measurement.measure].plot == analysis:
                     key = measurement_key(measurement, values)
                     run.measured[key] = measured(measurement, run, values)
             del run.plots[analysis]

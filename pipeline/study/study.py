@@ -25,6 +25,7 @@ class Measurement(NamedTuple):
     measure: str  # a key of MEASURES
     signals: tuple[str, ...]  # ngspice expressions
     settings: dict[str, Formula]
+    device: str = ""  # in place of signals, for a transistor's headroom
 
 
 class Bench(NamedTuple):

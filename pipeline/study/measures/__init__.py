@@ -6,6 +6,5 @@ A function's keyword arguments are its settings in the study file.
 """
 
 from pipeline.study.measures.catalogue import MEASURES, measure
-from pipeline.study.measures.curves import window
 
-__all__ = ["MEASURES", "measure", "window"]
+__all__ = ["MEASURES", "measure"]

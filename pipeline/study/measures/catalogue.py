@@ -20,6 +20,11 @@ class Measure(NamedTuple):
     scale: str = ""  # ngspice's name for the axis, where a DC sweep of one kind is needed
 
     @property
+    def plot(self) -> str:
+        """Its key among a run's plots."""
+        return f"{self.analysis} {self.scale}".strip()
+
+    @property
     def settings(self) -> list[str]:
         windowed = ["start", "stop"] if self.analysis in _WINDOWED else []
         return [*(self.function.__kwdefaults__ or ()), *windowed]

@@ -30,14 +30,12 @@ def low_corner(frequency: np.ndarray, response: np.ndarray, *, at: float | None 
     return _corner(bode_of(frequency, response), at, upper=False)
 
 
-def rejection(
-    frequency: np.ndarray, response: np.ndarray, *, at: float | None = None, gain: float = 0.0
-) -> float:
-    """By how many dB the response to a disturbance lies below the wanted `gain`."""
+def rejection(frequency: np.ndarray, response: np.ndarray, *, at: float | None = None) -> float:
+    """By how many dB a disturbance is weakened."""
     bode = bode_of(frequency, response)
     place = bode.axis[0] if at is None else bode.place(at)
     bode.check_resolved(place, place)
-    return gain - bode.level_at(place)
+    return -bode.level_at(place)
 
 
 def _corner(bode: Bode, at: float | None, upper: bool) -> float:

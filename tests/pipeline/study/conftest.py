@@ -31,3 +31,19 @@ def simulate():
             return simulations.rows(points)
 
     return simulate
+
+
+@pytest.fixture
+def measure(write_study, simulate):
+    """The results at each value of the parameter x. `of` is v(out) unless an output gives it."""
+
+    def measure(cards, analysis, *values, **outputs):
+        lines = [
+            f"{name} = {{ {keys}{'' if 'of =' in keys else ', of = ' + repr('v(out)')} }}"
+            for name, keys in outputs.items()
+        ]
+        head = f'variables.x = "1:2"\n[benches.b]\ndeck = "b.cir"\nanalyses = ["{analysis}"]'
+        path = write_study("\n".join([head, "[outputs]", *lines]), b=cards)
+        return simulate(path, *({"x": value} for value in values))
+
+    return measure

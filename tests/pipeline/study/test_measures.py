@@ -23,22 +23,6 @@ RLC = ".param x=1\nv1 in 0 ac 1 pwl(0 0 1n {x})\nr1 in a 400\nl1 a out 1\nc1 out
 LOOP = {name: f'measure = "{name}"' for name in ("gain", "fu", "phase_margin", "gain_margin")}
 
 
-@pytest.fixture
-def measure(write_study, simulate):
-    """The results at each value of the parameter x. `of` is v(out) unless an output gives it."""
-
-    def measure(cards, analysis, *values, **outputs):
-        lines = [
-            f"{name} = {{ {keys}{'' if 'of =' in keys else ', of = ' + repr('v(out)')} }}"
-            for name, keys in outputs.items()
-        ]
-        head = f'variables.x = "1:2"\n[benches.b]\ndeck = "b.cir"\nanalyses = ["{analysis}"]'
-        path = write_study("\n".join([head, "[outputs]", *lines]), b=cards)
-        return simulate(path, *({"x": value} for value in values))
-
-    return measure
-
-
 def test_one_pole_gives_gain_bandwidth_fu_and_phase_margin(measure):
     cards = ".param x=1\nv1 in 0 ac 1\ng1 0 out in 0 {x}\nr1 out 0 1k\nc1 out 0 1n"
     more = {"bandwidth": 'measure = "bandwidth"', "high": 'measure = "gain", at = "333k"'}

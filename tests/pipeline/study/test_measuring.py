@@ -148,7 +148,7 @@ def test_derived_widths_are_those_of_the_square_law(write_study, simulate):
         ("x1 out 0 nosuch", VOUT, "unknown subckt.*nosuch"),
         ("", VOUT.replace("v(out)", "v(typo)"), r"vout: cannot read v\(typo\).*typo"),
         ("", 'outputs.g = { measure = "op", of = "@r1[gm]" }', r"@r1\[gm\].*no such parameter"),
-        ("", VOUT + '[checks]\nsat = { saturated = ["m9"] }', "check sat.*no such device.*m9"),
+        ("", VOUT + '[checks]\nsat = { saturated = ["m9"] }', "check sat.*no MOS device m9"),
         ("", f'analyses = ["ac dek 10 1 1k"]\n{VOUT}', "ngspice rejects b.cir"),
     ],
 )
