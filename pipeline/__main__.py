@@ -12,6 +12,7 @@ COMMANDS = {
     "refine": "simulate where the equations are least sure, and improve them",
     "predict": "evaluate saved equations on a table",
     "export": "write saved equations as Python, LaTeX, SPICE or Verilog-A",
+    "verify": "check one design at every corner, and over random draws",
     "size": "find a design that meets specs, confirmed in SPICE",
 }
 

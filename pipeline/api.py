@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from caffeine import ExtrapolationWarning, Front, Model
@@ -24,12 +25,14 @@ from pipeline.store.models import SavedModels, read_models
 from pipeline.store.origin import Selection
 from pipeline.tables.options import ReadOptions
 from pipeline.tables.reader import as_table
+from pipeline.verification.result import Verified
 from pipeline.workflows.budget import REFINE_SIMULATIONS
 
 __all__ = [
     "Equations",
     "Sized",
     "UserError",
+    "Verified",
     "export",
     "generate",
     "load",
@@ -37,11 +40,13 @@ __all__ = [
     "predict",
     "refine",
     "size",
+    "verify",
 ]
 
 Names = str | Sequence[str]
 Which = str | int | Mapping[str, str | int]  # a name such as "short", a number, or one a target
 Formulas = Names | Mapping[str, str]  # as NAME=FORMULA, or by name
+Settings = Names | Mapping[str, Any]  # as NAME=A,B, or a value or a list of them by name
 
 
 class Equations(Mapping[str, Model]):
@@ -259,6 +264,38 @@ def size(
     )
     _warn([] if sized.met else [sized.verdict()])
     return sized
+
+
+def verify(
+    study: str | Path,
+    require: Names = (),
+    *,
+    design: Sized | Mapping[str, float | str] | str | Path | None = None,
+    set: Settings = (),
+    corner: Settings = (),
+    **options: Any,
+) -> Verified:
+    """Check one design at every corner and over random draws; with `out`, write its files.
+
+    `options` are the command's: mc, seed, least_yield, out, jobs, timeout, scheduler and
+    allow_shell. A missed spec raises nothing: see the result's `met`.
+    """
+    from pipeline.verification.request import verify_design
+
+    return verify_design(
+        study,
+        _listed(require),
+        design=design.design if isinstance(design, Sized) else design,
+        held=_settings(set),
+        corners=_settings(corner),
+        **options,
+    )
+
+
+def _settings(given: Settings) -> list[str]:
+    if not isinstance(given, Mapping):
+        return _listed(given)
+    return [f"{name}={','.join(map(str, np.ravel(values)))}" for name, values in given.items()]
 
 
 def _listed(names: Names) -> list[str]:

@@ -12,6 +12,7 @@ from pipeline.simulation.migration import carry_rows, migrated_plan
 from pipeline.simulation.progress import progress_bar
 from pipeline.simulation.simulations import Simulations
 from pipeline.simulation.spool import Spool
+from pipeline.simulation.statistics import StatisticalSimulations
 from pipeline.simulation.tables import TABLE_FILES, Tables
 from pipeline.store.dataset import DATASET_FILE, FAILURES_FILE, TRAIN_FILE, Dataset, read_dataset
 from pipeline.store.designs import read_design
@@ -59,7 +60,9 @@ def generate(
     loaded, folder = load_study(study, vary, allow_shell), Path(out)
     space = _ranges(loaded.variables, around, spread)
     plan = planning.new_plan(loaded, seed, design)
-    with Simulations(loaded, folder, jobs, scheduler, timeout, takes_carried=True) as simulations:
+    with StatisticalSimulations(
+        loaded, folder, jobs, scheduler, timeout, takes_carried=True
+    ) as simulations:
         stored = None if overwrite else _stored_plan(simulations, folder, seed, design)
         if not stored:
             simulations.start((train or planning.DEFAULT_ROWS) + (test or 0))
@@ -84,7 +87,9 @@ def add_rows(
 ) -> Dataset:
     """Simulate chosen points, and append them to a generated folder's training rows."""
     folder, study = Path(folder), load_generated_study(folder, allow_shell)
-    with Simulations(study, folder, jobs, scheduler, timeout, takes_carried=True) as simulations:
+    with StatisticalSimulations(
+        study, folder, jobs, scheduler, timeout, takes_carried=True
+    ) as simulations:
         if not (plan := _stored_plan(simulations, folder)):
             raise UserError(f"{folder} has lost its {SAMPLES_FILE}; generate it again")
         planning.add(plan, points)

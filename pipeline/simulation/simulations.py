@@ -11,6 +11,7 @@ import numpy as np
 from pipeline.errors import UserError
 from pipeline.simulation.cluster import Cluster
 from pipeline.simulation.simulator import Simulator
+from pipeline.spice.draws import DRAW
 from pipeline.spice.failure import Failure, SampleError
 from pipeline.store.folder import claim
 from pipeline.store.records import Records
@@ -18,7 +19,7 @@ from pipeline.study.circuits import digest_of
 from pipeline.study.measuring import Row, measure
 from pipeline.study.record import Record
 from pipeline.study.signals import LackingError
-from pipeline.study.study import DRAW, Circuit, Study
+from pipeline.study.study import Circuit, Study
 from sampling import Point, Value
 
 MAX_JOBS = 1024

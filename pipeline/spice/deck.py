@@ -9,6 +9,7 @@ from pipeline.errors import UserError
 from pipeline.spice import script
 from pipeline.spice.cards import Card
 from pipeline.spice.definitions import blocks, parameter_name
+from pipeline.spice.draws import Draw, explicit_draws
 from pipeline.text.numbers import format_number, parse_number
 
 TEMPERATURE = "temp"
@@ -26,6 +27,7 @@ class Deck:
     circuit: tuple[Card, ...]
     commands: tuple[Card, ...]
     slots: tuple[tuple[int, str], ...] = ()  # a card's index, and the value that it sets
+    draws: tuple[Draw, ...] = ()
 
     @cached_property
     def is_random(self) -> bool:
@@ -61,8 +63,15 @@ class Deck:
             number = format_number(values[name])
             is_temperature = self.circuit[index].keyword == ".temp"
             lines[index] = f".temp {number}" if is_temperature else f".param {name}={number}"
+        lines += (draw.card(values) for draw in self.draws if values.get(draw.name))
         title = re.sub(r"[^\w .-]", "_", self.title)
         return [f"* {title}", *lines, *([f".options seed={seed}"] if self.is_random else [])]
+
+    def with_explicit_draws(self, settable: Collection[str]) -> "Deck":
+        """Each draw is nominal, unless `netlist` is given a value for it."""
+        circuit, draws = explicit_draws(self.circuit, self.commands, settable)
+        nominal = (Card(draw.card({})) for draw in draws)
+        return replace(self, circuit=(*circuit, *nominal), draws=draws)
 
     def with_slots(self, names: Collection[str]) -> "Deck":
         """Open a slot for each of these lower-case names that the deck has a `.param` for.

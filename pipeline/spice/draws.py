@@ -26,7 +26,7 @@ from pipeline.spice.expressions import (
 from pipeline.spice.macros import RANDOM_CALL, Scope, TangledError, scoped, with_macros_written_out
 from pipeline.text.numbers import format_number
 
-PREFIX = "draw:"
+DRAW = "draw:"  # starts the name of a random draw in a point; absent, it is 0
 MAX_DRAWS = 2000
 MAX_LEVELS = 100
 _PARAMETER = re.compile(r"\bdraw__\d+\b")
@@ -101,7 +101,7 @@ def _named(
         for scope, draws in namer.draws.items()
     }
     hierarchy = _Hierarchy(named, own, namer.numbers)
-    draws = tuple(draw._replace(name=PREFIX + draw.name) for draw in hierarchy.needs(()))
+    draws = tuple(draw._replace(name=DRAW + draw.name) for draw in hierarchy.needs(()))
     return [hierarchy.card(scope, _silenced(card, heard)) for scope, card in named], draws
 
 

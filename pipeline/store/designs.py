@@ -27,3 +27,12 @@ def source_of(path: Path) -> tuple[str, list[str]] | None:
         return None
     source = read_dataset(path.parent).source
     return source.study, source.vary
+
+
+def read_design_specs(path: Path) -> list[str]:
+    """The inequalities that the design was sized for, if the file has them."""
+    with reading(path, "give the specs with --require"):
+        data = json.loads(path.read_bytes())
+        specs = data.get("specs", []) if isinstance(data, dict) and "design" in data else []
+        texts = TypeAdapter(list[str]).validate_python([spec["spec"] for spec in specs])
+    return [text for text in texts if "<" in text or ">" in text]

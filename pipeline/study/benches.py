@@ -66,7 +66,7 @@ def make_benches(
         fields = {text: Formula(text, settable) for line in given for text in FIELD.findall(line)}
     for index, (cards, script, taken) in enumerate(_runs(circuit, commands, measurements)):
         script = _with_probes(script, taken, allow_shell)
-        ready = Deck(deck.title, tuple(cards), tuple(script)).with_slots(settable)
+        ready = Deck(deck.title, tuple(cards), tuple(script), draws=deck.draws).with_slots(settable)
         missing = {MEASURES[m.measure].analysis for m in taken} - _analyses_run(cards, script)
         if missing:
             raise UserError(f"benches.{name}: there is no {min(missing)} analysis to measure")

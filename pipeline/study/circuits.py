@@ -24,15 +24,19 @@ def make_circuit(
     startup: Sequence[str],
     folder: Path,
     allow_shell: bool,
+    explicit: bool,
 ) -> Circuit:
     """`settable` names the variables, corners and parameters whose values are numbers."""
-    widths = make_widths(file.widths, list(decks.values()), settable) if file.widths else None
     solved = {name.lower() for name in file.widths}
+    ready = {k: prepared_deck(decks[k], e.analyses, allow_shell) for k, e in file.benches.items()}
+    if explicit:
+        decks = ready = {k: d.with_explicit_draws([*settable, *solved]) for k, d in ready.items()}
+    widths = make_widths(file.widths, list(decks.values()), settable) if file.widths else None
     always_set = solved | {name.lower() for name in (*file.variables, *file.parameters)}
     benches: list[Bench] = []
     deck_digests = {}
     for source, entry in file.benches.items():
-        deck = prepared_deck(decks[source], entry.analyses, allow_shell)
+        deck = ready[source]
         benches += make_benches(
             source, deck, measurements[source], [*settable, *solved], allow_shell
         )
@@ -50,7 +54,7 @@ def make_circuit(
         widths=widths,
         digest=digest_of([settings, *deck_digests.values()]),
         deck_digests=deck_digests,
-        uses=frozenset(uses.intersection(settable)),
+        uses=frozenset(uses.intersection([*settable, *solved])),
         assumed={k: value for k, value in own_values(benches).items() if k not in always_set},
     )
 

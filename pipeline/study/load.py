@@ -19,14 +19,22 @@ from pipeline.study.circuits import digest_of, make_circuit, own_values
 from pipeline.study.entries import listed
 from pipeline.study.outputs import (
     formulas_in_order,
+    measured_names,
     measurements_and_checks,
     output_formulas,
     unit_of,
 )
 from pipeline.study.schema import BenchEntry, StudyFile, read_corner, read_study_file, read_vary
+from pipeline.study.statistical import (
+    needs_corners,
+    refuse_constant,
+    statistical_formulas,
+    statistical_texts,
+    without_statistical,
+)
 from pipeline.study.study import Circuit, Study, Variant
 from pipeline.text.formula import at_key, unknown
-from sampling import Space, Value, Variable
+from sampling import Point, Space, Value, Variable
 
 BUNDLED = Path(netlists.__file__).parent
 STUDY_FILE = "study.toml"
@@ -40,11 +48,16 @@ def load_study(
     allow_shell: bool = False,
     corners: Sequence[str] | None = None,
     need_variables: bool = True,
+    explicit: bool = False,
+    design: Point | None = None,
 ) -> Study:
     """`study` is a bundled name, a study file or its folder, or a deck; `vary` adds variables.
 
     `corners` add to those of the file, and a variable that is a corner is no longer a variable.
-    With None, the file's are left out too.
+    With None, the file's are left out too, unless an output is taken over them. Each value of
+    `design` is a corner of one value, where no other corner sets it.
+
+    With `explicit`, or with statistical outputs, random draws are named: see `Study.draws`.
     """
     path, source = _locate(study)
     if path.suffix.lower() == ".toml":
@@ -53,10 +66,12 @@ def load_study(
         label = re.sub(r"[^\w.-]", "_", path.stem)
         file = StudyFile(benches={label: BenchEntry.model_construct(deck=path.name, analyses=[])})
     _add_variables(file, vary)
-    _add_corners(file, corners)
+    _add_corners(file, [] if corners is None and needs_corners(file) else corners, design or {})
     _refuse_bad_names(file)
-    loaded, decks = _compile(file, path, source, tuple(vary), allow_shell)
+    loaded, decks = _compile(file, path, source, tuple(vary), allow_shell, explicit)
     _refuse_idle(loaded, decks, need_variables)
+    if corners is None:
+        refuse_constant(loaded)
     return loaded
 
 
@@ -82,11 +97,13 @@ def _add_variables(file: StudyFile, vary: Sequence[str]) -> None:
         file.variables[spelling] = entry
 
 
-def _add_corners(file: StudyFile, corners: Sequence[str] | None) -> None:
+def _add_corners(file: StudyFile, corners: Sequence[str] | None, design: Point) -> None:
     added = [read_corner(argument) for argument in corners or ()]
     _refuse_repeats([name for name, _ in added])
-    spellings = {name.lower(): name for name in (*file.corners, *file.variables)}
-    every = [] if corners is None else [*file.corners.items(), *added]
+    derived = {name.lower() for name in file.widths}
+    held = [read_corner(f"{k}={value}") for k, value in design.items() if k.lower() not in derived]
+    spellings = {name.lower(): name for name in (*design, *file.corners, *file.variables)}
+    every = [] if corners is None else [*held, *file.corners.items(), *added]
     file.corners = {spellings.get(name.lower(), name): values for name, values in every}
 
 
@@ -108,8 +125,14 @@ def _refuse_repeats(names: Sequence[str]) -> None:
 
 
 def _compile(
-    file: StudyFile, path: Path, source: str, vary: tuple[str, ...], allow_shell: bool
+    file: StudyFile,
+    path: Path,
+    source: str,
+    vary: tuple[str, ...],
+    allow_shell: bool,
+    explicit: bool,
 ) -> tuple[Study, list[Deck]]:
+    explicit = explicit or bool(statistical_texts(file))
     paths = {key: _deck_path(path.parent, key, bench.deck) for key, bench in file.benches.items()}
     home = next(iter(paths.values())).parent
     startup = _startup(file, home, allow_shell)
@@ -127,11 +150,13 @@ def _compile(
         chosen = {k: text for k, text in zip(text_names, variant, strict=True) if text is not None}
         decks = _read_decks(file, paths, startup, allow_shell, chosen, files)
         circuits[variant] = make_circuit(
-            file, decks, measurements, settable, startup, home, allow_shell
+            file, decks, measurements, settable, startup, home, allow_shell, explicit
         )
     benches = next(iter(circuits.values())).benches
     own: dict[str, Value] = dict(own_values(benches))
     own |= {v.name.lower(): v.values[0] for v in texts if not picks_sections(v.name)}
+    names = [*known, *measured_names(benches)]
+    formulas = output_formulas(without_statistical(file), names, checks)
     study = Study(
         name=path.parent.name if path.name == STUDY_FILE else path.stem,
         source=source,
@@ -144,7 +169,9 @@ def _compile(
         texts=text_names,
         parameters=parameters,
         circuits=circuits,
-        formulas=output_formulas(file, benches, known, checks),
+        formulas=formulas,
+        statistical=statistical_formulas(file, names),
+        mc=file.mc,
         outputs={key: unit_of(entry) for key, entry in file.outputs.items()},
         checks=tuple(checks),
         startup=startup,
@@ -243,7 +270,8 @@ def _refuse_idle(study: Study, decks: Sequence[Deck], need_variables: bool) -> N
 def _digest(file: StudyFile, circuits: Sequence[Circuit]) -> str:
     units = {"__all__": {"unit"}}
     settings = file.model_dump_json(
-        include={"parameters", "measures", "outputs", "checks"},
+        include={"parameters", "measures", "outputs", "checks"}
+        | ({"corners", "mc"} if statistical_texts(file) else set()),
         exclude={"measures": units, "outputs": units},
         exclude_defaults=True,
     )

@@ -58,9 +58,10 @@ def measure(study: Study, point: Point, record: Record) -> Row:
     known = values | readings
     for name, formula in study.formulas.items():
         known[name] = calculated(formula, known)
+    wanted = {n: known[n.lower()] for n in study.outputs if n.lower() not in study.statistical}
     failures = [failure for check in study.checks if (failure := _verdict(check, known))]
     return _row(
-        {name: known[name.lower()] for name in study.outputs} or readings,
+        wanted if study.outputs else readings,
         failures[0] if failures else None,
         values={name: value for name, value in known.items() if isinstance(value, float)},
         margins={k: m for check in study.checks for k, m in _margins(check, known).items()},

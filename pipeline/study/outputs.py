@@ -92,11 +92,12 @@ def _formula(name: str, entry: OutputEntry) -> str | None:
     return f"({entry.gain}) + {_rejection(name)}" if entry.gain else entry.formula
 
 
-def output_formulas(
-    file: StudyFile, benches: Sequence[Bench], known: Sequence[str], checks: list[Check]
-) -> dict[str, Formula]:
-    """The formulas over what the benches give. Those of `[checks]` are added to `checks`."""
-    names = [*known, *(name for bench in benches for name in _given_by(bench))]
+def measured_names(benches: Sequence[Bench]) -> list[str]:
+    return [name for bench in benches for name in _given_by(bench)]
+
+
+def output_formulas(file: StudyFile, names: list[str], checks: list[Check]) -> dict[str, Formula]:
+    """Formulas over `names`, which theirs join. Those of `[checks]` are added to `checks`."""
     formulas: dict[str, Formula] = {}
     for table, entries in (("measures", file.measures), ("outputs", file.outputs)):
         texts = {key: _formula(key, entry) for key, entry in entries.items()}

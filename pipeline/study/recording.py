@@ -59,7 +59,8 @@ def write_decks(spice: "Ngspice", study: Study, point: Point, seed: int) -> dict
 def solved_widths(
     spice: "Ngspice", circuit: Circuit, values: Mapping[str, float], seed: int
 ) -> dict[str, float]:
-    if not (widths := circuit.widths):
+    widths = circuit.widths
+    if not widths or all(width.name in values for width in widths.widths):
         return {}
 
     def currents(trial: Mapping[str, float]) -> np.ndarray:

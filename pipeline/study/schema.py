@@ -49,6 +49,7 @@ class StudyFile(Section):
     help: str = ""
     variables: Annotated[dict[str, VariableEntry], Field(max_length=MAX_ENTRIES)] = {}
     corners: Annotated[dict[str, Values], Field(max_length=MAX_ENTRIES)] = {}
+    mc: Annotated[int, Field(ge=3, le=100_000)] | None = None
     parameters: Annotated[dict[str, Expression], Field(max_length=MAX_ENTRIES)] = {}
     widths: Annotated[dict[str, WidthEntry], Field(max_length=MAX_ENTRIES)] = {}
     benches: Annotated[dict[Word, BenchEntry], Field(min_length=1, max_length=100)]

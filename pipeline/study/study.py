@@ -12,11 +12,12 @@ from typing import NamedTuple
 from pipeline.errors import UserError
 from pipeline.spice.bins import Bin
 from pipeline.spice.deck import Deck
+from pipeline.spice.draws import DRAW, Draw
 from pipeline.spice.failure import SampleError
 from pipeline.text.formula import Formula, unknown
+from pipeline.text.statistics import StatisticalFormula
 from sampling import Point, Space, Value
 
-DRAW = "draw:"  # starts the name of a random draw in a point; absent, it is 0
 Variant = tuple[str | None, ...]  # a value for each of a study's `texts`; None is the deck's own
 
 
@@ -88,6 +89,8 @@ class Study:
     parameters: dict[str, Formula]
     circuits: dict[Variant, Circuit]
     formulas: dict[str, Formula]
+    statistical: dict[str, StatisticalFormula]  # those that need runs at corners or draws
+    mc: int | None  # the draws for each row of such outputs
     outputs: dict[str, str]  # name -> unit; empty if the outputs are whatever the decks report
     checks: tuple[Check, ...]
     startup: tuple[str, ...]  # the lines of .spiceinit
@@ -103,11 +106,22 @@ class Study:
     def is_random(self) -> bool:
         return any(circuit.is_random for circuit in self.circuits.values())
 
+    @cached_property
+    def draws(self) -> tuple[Draw, ...]:
+        """The explicit ones. Benches and sections share a draw if they have the same device."""
+        return tuple({d.name: d for bench in self.benches for d in bench.deck.draws}.values())
+
+    @cached_property
+    def widths(self) -> list[str]:
+        """The names of those that are derived, unless a point gives them all."""
+        widths = next(iter(self.circuits.values())).widths
+        return [width.name for width in widths.widths] if widths else []
+
     def completed(self, point: Point) -> dict[str, Value]:
         """The point by lower-case names, with the deck's own values for those that it lacks."""
         given = {name.lower(): value for name, value in point.items()}
         for name, value in given.items():
-            if name not in self._settable and not name.startswith(DRAW):
+            if not (name in self._settable or name.startswith(DRAW) or name in self.widths):
                 raise UserError(unknown("variable", name, self._settable))
             if name not in self.texts and (isinstance(value, str) or not math.isfinite(value)):
                 raise UserError(f"{name} needs a finite number, not {value}")
@@ -146,6 +160,8 @@ class Study:
     def all_formulas(self) -> list[Formula]:
         formulas = [*self.parameters.values(), *self.formulas.values()]
         formulas += (check.condition for check in self.checks)
+        for formula in self.statistical.values():
+            formulas += [formula, *(statistic.of for statistic in formula.every_statistic())]
         circuit = next(iter(self.circuits.values()))
         for bench in circuit.benches:
             formulas += bench.fields.values()

@@ -1,7 +1,7 @@
 """Formulas that take a statistic of a quantity, such as `sigma(vos)` or `lowest(gain)`."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pipeline.errors import UserError
@@ -11,6 +11,7 @@ OVER_DRAWS = ("sigma", "mean")
 OVER_CORNERS = ("lowest", "highest")
 MAX_NESTING = 2
 _OPENING = re.compile(rf"(?<![\w.])({'|'.join(OVER_DRAWS + OVER_CORNERS)})\s*\(", re.I)
+_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()")
 
 
 class Statistic(NamedTuple):
@@ -40,6 +41,28 @@ class StatisticalFormula(Formula):
         for statistic in self.statistics:
             yield from statistic.of.every_statistic()
             yield statistic
+
+
+def value_of(formula: Formula, values: Mapping[str, float]) -> float:
+    """NaN if a value that it needs is missing."""
+    return formula(values) if all(name in values for name in formula.names) else float("nan")
+
+
+def has_statistic(text: str, kinds: Sequence[str] = OVER_DRAWS + OVER_CORNERS) -> bool:
+    return any(match[1].lower() in kinds for match in _OPENING.finditer(text))
+
+
+def written_out(text: str, definitions: Mapping[str, str]) -> str:
+    """The text with each of these lower-case names replaced by what it stands for."""
+
+    def meaning(name: re.Match[str]) -> str:
+        if (body := definitions.get(name[0].lower())) is None:
+            return name[0]
+        return body if next(_terms(body))[:2] == (0, len(body)) else f"({body})"
+
+    if len(text := _NAME.sub(meaning, text)) > MAX_LENGTH:
+        raise UserError(f"a formula may have at most {MAX_LENGTH:,} characters")
+    return text
 
 
 def _terms(text: str) -> Iterator[tuple[int, int, str]]:

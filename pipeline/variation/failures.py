@@ -32,10 +32,24 @@ _FAR = 1e6  # sigmas
 class Runs(NamedTuple):
     z: np.ndarray  # (rows, draws)
     quantities: np.ndarray  # (rows, quantities), NaN where there is none
-    failed: np.ndarray  # for any reason, whether a margin shows it or not
+    causes: np.ndarray  # (rows, causes), true where a run failed; a margin need not show it
+
+    @property
+    def failed(self) -> np.ndarray:
+        return self.causes.any(axis=1)
 
     def joined(self, more: "Runs") -> "Runs":
         return Runs(*map(np.concatenate, zip(self, more, strict=True)))
+
+
+class Failures(NamedTuple):
+    rate: Estimate
+    causes: np.ndarray  # of the runs that it rests on
+    weights: np.ndarray  # of those runs: the sum over the failed ones is the rate
+
+    @classmethod
+    def of(cls, rate: Estimate, runs: Runs, weights: np.ndarray) -> "Failures":
+        return cls(rate, runs.causes, weights * rate.value / (weights @ runs.failed or 1))
 
 
 Run = Callable[[np.ndarray], Runs]
@@ -52,15 +66,20 @@ def are_common(plain: Runs) -> bool:
     return bool(plain.failed.mean() >= COMMON)
 
 
-def from_plain(first: Runs, rest: Runs, margins: Margins, seed: int) -> Estimate:
+def by_counting(plain: Runs) -> Failures:
+    return Failures.of(counted(plain.failed), plain, np.ones(len(plain.z)))
+
+
+def from_plain(first: Runs, rest: Runs, margins: Margins, seed: int) -> Failures:
     """From plain draws alone: the `first` shape the surfaces, and the `rest` correct them."""
     rng = np.random.default_rng([seed, 1])
     plain = Mixture.centred(first.z.shape[1])
-    by_count = counted(first.joined(rest).failed)
-    return _narrowest(by_count, *_estimates(_Guess(first, margins), plain, rest, rng))
+    every = first.joined(rest)
+    rate = _narrowest(counted(every.failed), *_estimates(_Guess(first, margins), plain, rest, rng))
+    return Failures.of(rate, every, np.ones(len(every.z)))
 
 
-def from_aimed(plain: Runs, run: Run, margins: Margins, budget: int, seed: int) -> Estimate:
+def from_aimed(plain: Runs, run: Run, margins: Margins, budget: int, seed: int) -> Failures:
     """Spends `budget` more runs."""
     rng = np.random.default_rng([seed, 1])
     scouts = round(SCOUTING_SHARE * budget)
@@ -69,7 +88,11 @@ def from_aimed(plain: Runs, run: Run, margins: Margins, budget: int, seed: int) 
     guess = _Guess(seen, margins)
     aim = guess.aim(rng)
     last = run(aim.draw(budget - 2 * scouts, rng))
-    return _narrowest(*_estimates(guess, aim, last, rng)).within(counted(plain.failed))
+    rate, sure = _narrowest(*_estimates(guess, aim, last, rng)), counted(plain.failed)
+    if not sure.low <= rate.value <= sure.high:
+        return by_counting(plain)
+    rate = Estimate(rate.value, max(rate.low, sure.low), min(rate.high, sure.high))
+    return Failures.of(rate, last, aim.weights(last.z))
 
 
 class _Guess:

@@ -16,12 +16,6 @@ class Estimate(NamedTuple):
     def complement(self) -> "Estimate":
         return Estimate(1 - self.value, 1 - self.high, 1 - self.low)
 
-    def within(self, other: "Estimate") -> "Estimate":
-        """Cut down to the interval of a surer method; that method's, where they disagree."""
-        if not other.low <= self.value <= other.high:
-            return other
-        return Estimate(self.value, max(self.low, other.low), min(self.high, other.high))
-
     def negated(self) -> "Estimate":
         return Estimate(-self.value, -self.high, -self.low)
 

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline.errors import UserError
-from pipeline.text.formula import Formula
-from pipeline.text.statistics import Statistic, StatisticalFormula
+from pipeline.text.statistics import Statistic, StatisticalFormula, value_of, written_out
 
 MAX_SPECS = 100
 _COMPARISON = re.compile(r"(<=|>=|<|>)")
 _AND = re.compile(r"\band\b", re.IGNORECASE)
 _LOGIC = re.compile(r"\b(or|not|if)\b|[=!]=", re.IGNORECASE)
 _FIXED = re.compile(r"\s*(\w+)\s*==?([^=<>]+)")
+_SAME_UNIT = re.compile(r"\b(?:abs|sigma|mean|lowest|highest)\s*\(", re.IGNORECASE)
 _SIGNS = str.maketrans({"≥": ">=", "≤": "<="})
 
 
@@ -36,26 +36,39 @@ class Spec(NamedTuple):
         return self.margin.statistics
 
     def holds(self, values: Mapping[str, float]) -> bool:
-        margin = value_of(self.margin, values)
+        return self._is_enough(value_of(self.margin, values))
+
+    def holds_over(self, columns: Mapping[str, Any]) -> Any:
+        """The same for an array of each value."""
+        return self._is_enough(self.margin.over(columns))
+
+    def _is_enough(self, margin: Any) -> Any:
         return margin > 0 if self.strict else margin >= 0
+
+    def unit(self, units: Mapping[str, str]) -> str:
+        """That of the subject, if it is one quantity, its magnitude or a statistic of it."""
+        name = _SAME_UNIT.sub("", self.subject.text).strip("() ").lower()
+        return next((unit for key, unit in units.items() if key.lower() == name), "")
 
 
 def fixed_values(specs: Sequence[Spec]) -> dict[str, float]:
     return {spec.high.names[0]: spec.low({}) for spec in specs if spec.is_fixed}
 
 
-def value_of(formula: Formula, values: Mapping[str, float]) -> float:
-    """NaN if a value that it needs is missing."""
-    return formula(values) if all(name in values for name in formula.names) else float("nan")
-
-
 def read_specs(
-    require: Sequence[str], known: Collection[str], inputs: Collection[str] = ()
+    require: Sequence[str],
+    known: Collection[str],
+    inputs: Collection[str] = (),
+    definitions: Mapping[str, StatisticalFormula] | None = None,
 ) -> list[Spec]:
-    """`inputs` are those of the `known` names that may be fixed."""
+    """`inputs` are those of the `known` names that may be fixed.
+
+    `definitions` are a study's statistical outputs, which are written out.
+    """
+    texts = {name: formula.text for name, formula in (definitions or {}).items()}
     specs: list[Spec] = []
     for requirement in require:
-        for clause in _AND.split(requirement.translate(_SIGNS)):
+        for clause in _AND.split(written_out(requirement.translate(_SIGNS), texts)):
             specs += _fixed(clause, inputs) or inequalities(clause.strip(), known)
         if len(specs) > MAX_SPECS:
             raise UserError(f"there may be at most {MAX_SPECS} specs")
