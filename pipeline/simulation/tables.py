@@ -26,7 +26,7 @@ from pipeline.store.files import Text
 from pipeline.store.folder import write_files
 from pipeline.store.samples import SETS, Plan, Sample
 from pipeline.study.measuring import Row
-from pipeline.study.quantities import device_columns
+from pipeline.study.schematic import schematic_of
 from pipeline.study.study import Study
 from pipeline.text.cells import csv_lines
 
@@ -53,6 +53,7 @@ class Tables:
             part: [index for index, sample in enumerate(samples) if sample.part == part]
             for part in ROW_FILES
         }
+        self.schematic = schematic_of(study, rows)
         self.dataset = self._described(study, plan)
         self.inputs = [item.name for item in self.dataset.inputs]
         self.outputs = [output.name for output in self.dataset.outputs]
@@ -63,12 +64,12 @@ class Tables:
         devices, margins = [item.name for item in self.dataset.devices], self.dataset.margins
         for part in self.dataset.counts:
             texts[ROW_FILES[part]] = csv_lines([*self.inputs, *self.outputs], self._rows(part))
-            for files, names, kind in (
-                (DEVICE_FILES, devices, "devices"),
-                (MARGIN_FILES, margins, "margins"),
+            for files, names, kind, keys in (
+                (DEVICE_FILES, devices, "devices", self.schematic.sources),
+                (MARGIN_FILES, margins, "margins", margins),
             ):
                 if names:
-                    texts[files[part]] = csv_lines(names, self._of(part, kind, names))
+                    texts[files[part]] = csv_lines(names, self._of(part, kind, keys))
         header = [*FAILURE_COLUMNS, *self.inputs]
         texts[FAILURES_FILE] = csv_lines(header, self._failures(SETS))
         if self.parts["edge"]:
@@ -126,7 +127,8 @@ class Tables:
                 Output(name=name, unit=unit, formula=study.exact_formula(name))
                 for name, unit in outputs.items()
             ],
-            devices=device_columns(row.devices for row in self.rows),
+            devices=self.schematic.quantities,
+            elements=self.schematic.elements,
             margins=list(margins),
             seed=plan.seed,
             design=plan.design,

@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from pipeline.errors import UserError
+from pipeline.spice.elements import Element
 from pipeline.store.files import reading, versioned
 from pipeline.study.quantities import Quantity
 from sampling import Variable
@@ -57,6 +58,7 @@ class Dataset(BaseModel):
     outputs: list[Output]
     devices: list[Output] = []
     devices: list[Quantity] = []  # the columns of the device files
+    elements: list[Element] = []  # the circuit, with the columns that hold its quantities
     margins: list[str] = []  # the columns of the margin files
     seed: int
     design: str

@@ -65,7 +65,7 @@ def measure(study: Study, point: Point, record: Record) -> Row:
         failures[0] if failures else None,
         values={name: value for name, value in known.items() if isinstance(value, float)},
         margins={k: m for check in study.checks for k, m in _margins(check, known).items()},
-        devices=device_quantities(record),
+        devices=device_quantities(circuit, record),
         ngspice=record.ngspice,
     )
 

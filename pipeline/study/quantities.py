@@ -1,14 +1,18 @@
 """Devices' operating points under the names that a designer uses, such as `gm_m1`."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from pipeline.spice.instances import Instance, instances_of
+from pipeline.spice.operating import quantities_of
 from pipeline.study.record import Record
+from pipeline.study.study import Circuit
 
-_UNITS = {"g": "S", "i": "A", "c": "F", "v": "V", "r": "ohm"}
-_PARAMETER = re.compile(r"@(?:\w\.)?(.*)\[(\w+)\]")
+MAX_INSTANCES = 300  # of each bench
 
 
 class Quantity(BaseModel):
@@ -16,14 +20,45 @@ class Quantity(BaseModel):
     unit: str
 
 
-def device_quantities(record: Record) -> dict[str, float]:
-    """Those of the first bench that has any."""
-    devices = next((run.devices for run in record.runs.values() if run.devices), {})
-    named = ((_PARAMETER.sub(r"\2_\1", key).replace(".", "_"), v) for key, v in devices.items())
-    return {name: value for name, value in named if name[0] in _UNITS}
+class Placed(NamedTuple):
+    """An instance in a bench. `name` is unique in the study; `short` leaves out subcircuits."""
+
+    bench: str
+    instance: Instance
+    name: str
+    short: str
 
 
-def device_columns(rows: Iterable[dict[str, float]]) -> list[Quantity]:
-    """The columns worth writing, given every row's quantities."""
-    names = {name: None for row in rows for name in row}
-    return [Quantity(name=name, unit=_UNITS[name[0]]) for name in names]
+def placed_instances(circuit: Circuit) -> Iterator[Placed]:
+    """Names hold subcircuits only where needed to tell two apart, and any bench but the first."""
+    taken: Counter[str] = Counter()
+    decks = {bench.source: bench.deck for bench in circuit.benches}
+    for number, (source, deck) in enumerate(decks.items()):
+        instances = instances_of(deck.circuit)[:MAX_INSTANCES]
+        uses = Counter(instance.label[-1] for instance in instances)
+        bench = (source,) if number else ()
+        for instance in instances:
+            own = instance.label[-1:]
+            name = _identifier(*bench, *(own if uses[own[0]] == 1 else instance.label))
+            taken[name] += 1
+            name += f"_{taken[name]}" * (taken[name] > 1)
+            yield Placed(source, instance, name, _identifier(*bench, *own))
+
+
+def _identifier(*words: str) -> str:
+    return re.sub(r"\W+", "_", "_".join(words).lower(), flags=re.ASCII).rstrip("_")
+
+
+def quantity_name(parameter: str, element: str) -> str:
+    return element if parameter == "value" else f"{parameter}_{element}"
+
+
+def device_quantities(circuit: Circuit, record: Record) -> dict[str, float]:
+    return {
+        quantity_name(parameter, placed.name): value
+        for placed in placed_instances(circuit)
+        if placed.bench in record.runs
+        for parameter, value in quantities_of(
+            placed.instance, record.runs[placed.bench].devices
+        ).items()
+    }

@@ -1,0 +1,147 @@
+"""A form with its weights tuned to a target, and what it costs to read."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from caffeine.products.form import Bracket, Form, Product, columns_in, mapped, replaced, walk
+from caffeine.products.library import COLUMN_COST, Library, exponent_cost
+from caffeine.products.network import Network
+from caffeine.products.robust import descend, miss
+
+BRACKET_COST = 1.0
+TERM_COST = 2.0  # of a term of the form itself
+PLAIN_WEIGHT_COST = 1.0  # 2, 1/2 and their like
+FREE_WEIGHT_COST = 3.0  # and 1 more for each decade from 1
+READERS_PRICE = 0.03  # what a unit of cost must buy in log miss
+NEGLIGIBLE = 0.005  # a miss that no reader would pay to lessen
+STEPS = 5
+PLAIN = (1, 2, 1 / 2, 3, 4, 1 / 4, *(k / math.pi for k in (1 / 4, 1 / 2, 1)), 2 * math.pi)
+
+
+class Rows(NamedTuple):
+    """`logs` has a row for each of the library's columns; `target` is for a form's value."""
+
+    logs: np.ndarray
+    target: np.ndarray
+
+
+class Fit(NamedTuple):
+    form: Form
+    miss: float
+    cost: float
+
+
+def merit(fit: Fit, price: float = READERS_PRICE, floor: float = NEGLIGIBLE) -> float:
+    """Less is better."""
+    return math.log(fit.miss + floor) + price * fit.cost if math.isfinite(fit.miss) else math.inf
+
+
+def fit_of(
+    form: Form, rows: Rows, library: Library, steps: int = STEPS, offset: bool = True
+) -> Fit:
+    form, size = tuned(form, rows.logs, rows.target, steps, offset)
+    return Fit(form, size, reading_cost(form, library))
+
+
+def plainest(form: Form, rows: Rows, library: Library, floor: float = NEGLIGIBLE) -> Fit:
+    """With 1, 2, 2*pi and right angles for its constants, wherever the data allow."""
+    rating = partial(merit, floor=floor)
+    fit = fit_of(form, rows, library, 4 * STEPS)
+    square = round(fit.form.offset / (math.pi / 2)) * math.pi / 2
+    squared = fit_of(fit.form._replace(offset=square), rows, library, 4 * STEPS, offset=False)
+    loose = rating(squared) > rating(fit) + FREE_WEIGHT_COST * READERS_PRICE
+    fit = fit if loose else squared
+    while True:
+        plainer = [fit_of(form, rows, library, 2 * STEPS, loose) for form in _pinned(fit.form)]
+        if (best := min([fit, *plainer], key=rating)) is fit:
+            return fit._replace(form=_rounded(fit.form, fit.miss, loose))
+        fit = best
+
+
+def _pinned(form: Form) -> Iterator[Form]:
+    for path, term in walk(form.terms):
+        if term.free:
+            plain = min(PLAIN, key=lambda value: abs(math.log(abs(term.weight) / value)))
+            weight = math.copysign(plain, term.weight)
+            yield replaced(form, path, term._replace(weight=weight, free=False))
+
+
+def _rounded(form: Form, size: float, offset: bool) -> Form:
+    """The free weights, and the offset in degrees, to the digits that a miss of `size` leaves."""
+    digits = digits_for(size)
+    form = mapped(form, lambda t: t._replace(weight=to_digits(t.weight, digits)) if t.free else t)
+    return (
+        form._replace(offset=math.radians(round(math.degrees(form.offset), digits - 2)))
+        if offset
+        else form
+    )
+
+
+def digits_for(size: float) -> int:
+    return int(np.clip(math.ceil(0.8 - math.log10(size)), 2, 7))
+
+
+def to_digits(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def free_places(network: Network, offset: bool = True) -> list[int]:
+    places = [place for place, term in enumerate(network.terms) if term.free]
+    return places + [network.offset] * (offset and network.form.link == "atan")
+
+
+def tuned(
+    form: Form, logs: np.ndarray, target: np.ndarray, steps: int, offset: bool = True
+) -> tuple[Form, float]:
+    """With its free weights fitted, and its miss."""
+    network = Network(form)
+    parameters, free = network.start.copy(), free_places(network, offset)
+    level = {"log": 0, "atan": network.offset}.get(form.link)
+    if level in free:  # it only shifts the value, so a median sets it
+        residuals = target - network.state(parameters, logs).value
+        shift = np.partition(residuals, len(target) // 2)[len(target) // 2]
+        parameters[level] += shift
+        if len(free) == 1:
+            return network.form_at(parameters), miss(residuals - shift)
+
+    def residuals_at(values: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+        parameters[free] = values
+        state = network.state(parameters, logs)
+        return target - state.value, lambda: network.weight_slopes(state)[free]
+
+    parameters[free], residuals = descend(residuals_at, parameters[free], steps)
+    return network.form_at(parameters), miss(residuals)
+
+
+def reading_cost(form: Form, library: Library) -> float:
+    """About the number of nodes, raised for whatever a textbook would be unlikely to write."""
+    cost = TERM_COST * len(form.terms)
+    for _, term in walk(form.terms):
+        cost += _weight_cost(term) + sum(_bracket_cost(b, library) for b in term.brackets)
+        for column, exponent in term.powers:
+            cost += COLUMN_COST + library.extra[column] + exponent_cost(exponent)
+    return float(cost)
+
+
+def _weight_cost(term: Product) -> float:
+    if term.free:
+        return FREE_WEIGHT_COST + min(abs(math.log10(abs(term.weight))), 4)
+    return PLAIN_WEIGHT_COST * (abs(term.weight) != 1)
+
+
+def _bracket_cost(bracket: Bracket, library: Library) -> float:
+    """Terms that are added should have something to do with each other."""
+    cost = BRACKET_COST + exponent_cost(bracket.exponent)
+    members = [columns for term in bracket.terms if (columns := columns_in((term,)))]
+    if len(members) < len(bracket.terms):  # 1 + a ratio: its columns are the ones to be related
+        cost += 1
+        members = [[column] for columns in members for column in columns]
+    gaps = []
+    for place, own in enumerate(members if len(members) > 1 else ()):
+        others = [c for index, columns in enumerate(members) if index != place for c in columns]
+        gaps.append(min(library.distance[a, b] for a in own for b in others))
+    return cost + sum(gaps) - min(gaps, default=0)

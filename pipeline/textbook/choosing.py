@@ -1,0 +1,83 @@
+"""Searching the evidence for one output, and choosing the form to print and the one to chain."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from caffeine.products.equations import in_own_units
+from caffeine.products.fitting import READERS_PRICE, Fit, Rows, fit_of, merit, plainest
+from caffeine.products.form import Powers
+from caffeine.products.goal import PER_NEPER
+from caffeine.products.library import Library
+from caffeine.products.search import EXACT, Search, likeliest_powers
+from pipeline.textbook.dimensions import DIMENSIONS
+from pipeline.textbook.evidence import Evidence
+from pipeline.textbook.priors import library_of
+
+ROUNDS, ROUNDS_A_GUESS = 60, 4
+CONTENDERS = 6  # of each level of cost
+LARGEST_COST = 50
+CHAIN_PRICE = 0.008
+DECADE_PRICE = 0.5  # a constant far from 1 shows that a guessed unit is wrong
+FAINT_COST = 1.0  # for each decade by which a quantity's effect is below the largest
+
+
+class Choice(NamedTuple):
+    evidence: Evidence
+    plain: Fit
+    accurate: Fit
+
+
+def best_choice(guesses: list[Evidence], y: np.ndarray, effort: float) -> Choice | None:
+    """With several guesses at what the output is, a glance at each picks the one to search."""
+    if len(guesses) > 1:
+        glances = filter(None, (choose(guess, ROUNDS_A_GUESS) for guess in guesses))
+        guesses = [glance.evidence for glance in sorted(glances, key=lambda c: _surprise(c, y))]
+    return choose(guesses[0], math.ceil(ROUNDS * effort)) if guesses else None
+
+
+def _surprise(choice: Choice, y: np.ndarray) -> float:
+    """The merit with the miss in the output's own terms, so that scales can be compared."""
+    goal, fit = choice.evidence.goal, choice.plain
+    stretch = (
+        PER_NEPER if goal.decibels else goal.factor if goal.link == "atan" else np.median(abs(y))
+    )
+    decades = max(abs(math.log10(abs(term.weight))) for term in fit.form.terms)
+    return (
+        math.log((fit.miss + EXACT) * stretch + 1e-300)
+        + READERS_PRICE * fit.cost
+        + DECADE_PRICE * decades
+    )
+
+
+def choose(evidence: Evidence, rounds: int) -> Choice | None:
+    """None if the units cannot be balanced."""
+    if not evidence.roles:
+        return None
+    faintness = 0.0 if evidence.strengths is None else -FAINT_COST * np.log10(evidence.strengths)
+    library = library_of(evidence.roles, faintness)
+    goal, simulated = evidence.goal, in_own_units(evidence.simulated, library, evidence.goal)
+    hints = _hints(evidence, library)
+    search = Search(library, evidence.nudged or simulated, goal.link, goal.dimension, hints)
+    search.run(rounds)
+    fits = [_judged(fit, simulated, library) for fit in search.contenders(CONTENDERS)]
+    if not (short := [fit for fit in fits if fit.cost <= LARGEST_COST]):
+        return None
+    plain = plainest(min(short, key=merit).form, simulated, library)
+    return Choice(evidence, plain, min(fits, key=lambda fit: merit(fit, CHAIN_PRICE, EXACT)))
+
+
+def _hints(evidence: Evidence, library: Library) -> list[Powers]:
+    """A phase is a sum of atan(frequency * time constant)."""
+    if evidence.goal.link != "atan" or evidence.frequencies is None:
+        return []
+    found = np.isfinite(evidence.frequencies)
+    rows = Rows(evidence.simulated.logs[:, found], evidence.frequencies[found] + math.log(math.tau))
+    return likeliest_powers(library, rows, DIMENSIONS["Hz"], 1)
+
+
+def _judged(fit: Fit, simulated: Rows, library: Library) -> Fit:
+    """Refitted to the simulated rows, and rated on them and on those of the search alike."""
+    again = fit_of(fit.form, simulated, library)
+    return again._replace(miss=math.sqrt(fit.miss * again.miss))
