@@ -59,7 +59,11 @@ def read_cards(
     path: Path, startup: Sequence[str] = (), texts: Texts | None = None, files: Files | None = None
 ) -> list[Card]:
     """The deck's cards after its title, read under these lines of `.spiceinit`."""
-    reader = _Reader(path, "\n".join(startup), texts or Texts({}), {} if files is None else files)
+    texts, files = texts or Texts({}), {} if files is None else files
+    if survey := texts.for_survey():
+        read_cards(path, startup, survey, files)
+        texts.choose(survey.lines)
+    reader = _Reader(path, "\n".join(startup), texts, files)
     return list(reader.read())
 
 

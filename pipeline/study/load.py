@@ -269,9 +269,9 @@ def _refuse_idle(study: Study, decks: Sequence[Deck], need_variables: bool) -> N
 
 def _digest(file: StudyFile, circuits: Sequence[Circuit]) -> str:
     units = {"__all__": {"unit"}}
+    sampled = {"corners", "mc"} if statistical_texts(file) else set()
     settings = file.model_dump_json(
-        include={"parameters", "measures", "outputs", "checks"}
-        | ({"corners", "mc"} if statistical_texts(file) else set()),
+        include={"parameters", "measures", "outputs", "checks"} | sampled,
         exclude={"measures": units, "outputs": units},
         exclude_defaults=True,
     )

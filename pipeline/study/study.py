@@ -128,7 +128,7 @@ class Study:
         numbers = {name: float(value) for name, value in given.items() if name not in self.texts}
         whole = self._own_values | given | numbers
         for name in sorted(self._calculated_with - whole.keys()):
-            raise UserError(f"the deck gives {name} no plain value of its own; give it one")
+            raise UserError(f"the deck gives {name} no plain value; use --set or --design")
         return whole
 
     def circuit_at(self, point: Point) -> Circuit:

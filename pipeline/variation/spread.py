@@ -15,7 +15,7 @@ from pipeline.variation.surface import MAX_RIDGES, Surface, fit_surface
 _NODES = 2**12
 _TRUSTED = 0.2  # of the variance: curves that leave more than this do more harm than good
 _NOT_NORMAL = 1e-3  # the p-value below which a sample is called so
-_LEAST_TO_JUDGE = 20
+_LEAST_TO_JUDGE, _MOST_TO_JUDGE = 20, 1000
 
 
 class Spread(NamedTuple):
@@ -62,11 +62,11 @@ def spread_of(z: np.ndarray, y: np.ndarray) -> Spread:
 
 
 def looks_normal(y: np.ndarray) -> bool:
-    """False only if the skew and the tails of the sample rule a normal distribution out."""
+    """False only if Shapiro and Wilk's test rules a normal distribution out."""
     y = y[np.isfinite(y)]
     if len(y) < _LEAST_TO_JUDGE or np.ptp(y) == 0:
         return True
-    return bool(stats.normaltest((y - y.mean()) / np.ptp(y)).pvalue > _NOT_NORMAL)
+    return bool(stats.shapiro((y[:_MOST_TO_JUDGE] - y.mean()) / np.ptp(y)).pvalue > _NOT_NORMAL)
 
 
 def _nodes_for(surface: Surface, draws: int) -> np.ndarray:

@@ -58,8 +58,8 @@ def verify_design(
     if design is None and Path(study).suffix.lower() == ".json":
         study, design = _dataset_beside(Path(study)), study
     if isinstance(design, str | Path):
-        require = require or read_design_specs(Path(design))
-        design = read_design(Path(design))
+        path, design = Path(design), read_design(Path(design))
+        require = require or read_design_specs(path)
     loaded, folder = _load(study, design or {}, [*held, *corners], allow_shell)
     if folder is None and out is not None:
         folder = Path(out).with_name(f"{Path(out).stem}_runs")

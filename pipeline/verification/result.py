@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.variation.intervals import Estimate
+from pipeline.verification.summary import as_text, verdict
 from sampling import Value
 
 FORMAT = 1
@@ -130,6 +131,4 @@ class Verified:
         return data | {"specs": specs, "corners": corners}
 
     def __repr__(self) -> str:
-        from pipeline.verification.summary import as_text, verdict
-
         return f"{as_text(self)}\n\n{verdict(self)}"

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pipeline.simulation.monte_carlo import Drawn, Source, numbers
 from pipeline.simulation.statistics import add_statistics, with_widths
@@ -21,6 +22,7 @@ from sampling import Point
 _ROUNDING = 1e-12  # of a value: a spread no greater is the simulator's own
 
 
+@threadpool_limits.wrap(limits=1)  # the matrices are small, and the cores are the simulator's
 def sign_off(
     source: Source,
     design: Point,

@@ -29,7 +29,7 @@ def verdict(result: "Verified") -> str:
     passed, corners = sum(corner.met for corner in result.corners), len(result.corners)
     text = f"{passed:,} of {corners:,} corners pass"
     if corners == 1:
-        text = "the design passes" if passed else "the design fails"
+        text = f"the nominal design {'passes' if passed else 'fails'}"
     if missed := [spec.spec for spec in result.specs if not spec.met]:
         text += f" (missed: {listing(missed, 4)})"
     if not result.specs and passed == corners:
@@ -56,18 +56,16 @@ def yield_text(estimate: "Estimate") -> str:
 
 def corner_table(result: "Verified") -> Table:
     """Each spec at each corner."""
-    specs = result.specs
+    specs, mc = result.specs, result.monte_carlo
     header = [*result.corners[0].conditions, *(spec.spec for spec in specs), "met"]
-    rows = [_cells(*header, *["draws failing"] * bool(result.monte_carlo))]
+    rows = [_cells(*header, *["draws failing"] * bool(mc))]
     for index, corner in enumerate(result.corners):
         row = _cells(*map(spelled, corner.conditions.values()))
         for spec, value in zip(specs, corner.values, strict=True):
             is_worst = spec.corner == index and len(result.corners) > 1 and value is not None
             row.append(Cell(shown(value, spec.unit), spec.spec in corner.missed, is_worst))
         row.append(Cell("yes" if corner.met else "NO", not corner.met))
-        rows.append(
-            row + _cells(*[_rate(mc.by_corner[index])] if (mc := result.monte_carlo) else [])
-        )
+        rows.append(row + _cells(*[_rate(mc.by_corner[index])] if mc else []))
     return rows
 
 
@@ -127,9 +125,7 @@ def notes(result: "Verified") -> list[str]:
     if odd := [name for name, (_, each) in mc.widest.items() if not each.looks_normal]:
         found.append(f"not normal, so a number of sigmas says little of the tails: {listing(odd)}")
     if mc.is_seeded:
-        found.append(
-            "the deck has randomness that only a seed can vary, so no device has its share"
-        )
+        found.append("randomness that could not be named was drawn by seed, and has no shares")
     return found
 
 

@@ -87,7 +87,5 @@ class _Judge:
     def rates(self, found: Failures) -> tuple[dict[str, float], list[float]]:
         causes = found.causes.reshape(len(found.causes), self.corners, -1)
         by_spec = (found.weights @ causes.any(axis=1)).tolist()
-        texts = [spec.text for spec in self.specs]
-        return dict(zip(texts, by_spec, strict=False)), (
-            found.weights @ causes.any(axis=2)
-        ).tolist()
+        by_corner = (found.weights @ causes.any(axis=2)).tolist()
+        return {spec.text: by_spec[i] for i, spec in enumerate(self.specs)}, by_corner

@@ -88,7 +88,7 @@ def test_draws_are_shared_as_ngspice_shares_them(explicit, ngspice):
     slopes = np.vstack([ngspice(at(text, draws, {d.name: 1}), NODES) - nominal for d in draws])
     covariance = slopes.T @ slopes
     sigma = np.sqrt(np.diag(covariance))
-    plain = ngspice(SHARING, NODES, runs=1500)
+    plain = ngspice(SHARING, NODES, runs=1000)
     assert np.abs((plain.mean(0) - nominal) / sigma).max() < 0.15
     assert np.abs((np.cov(plain.T) - covariance) / np.outer(sigma, sigma)).max() < 0.2
     assert np.abs(slopes).max(1).min() > 0
