@@ -18,7 +18,6 @@ from pipeline.exports import export_models
 from pipeline.modelling.cautions import cautions
 from pipeline.modelling.comparison import Score
 from pipeline.modelling.prediction import predict_table
-from pipeline.size import DEFAULT_SIMULATIONS
 from pipeline.sizing.result import Sized
 from pipeline.store.files import DEFAULT_FOLDER
 from pipeline.store.models import SavedModels, read_models
@@ -239,28 +238,32 @@ def size(
     *,
     minimize: str | None = None,
     maximize: str | None = None,
+    vary: Names = (),
+    corners: Names = (),
+    least_yield: float | None = None,
+    sweep: str | None = None,
     out: str | Path | None = None,
     models: Equations | str | Path | None = None,
-    simulations: int = DEFAULT_SIMULATIONS,
-    timeout: float | None = None,
-    allow_shell: bool = False,
+    **options: Any,
 ) -> Sized:
-    """Find a design that meets the specs in SPICE; with `out`, write it and its decks.
+    """Find a design that meets the specs in SPICE; with `out`, write it, its decks and a report.
 
-    If there is none, this warns and gives the nearest, with `met` false.
+    `folder` is a generated folder, or any study that `generate` takes. `options` are simulations,
+    seed, batch, jobs, timeout, scheduler and allow_shell. If no design meets the specs, this warns
+    and gives the nearest, with `met` false.
     """
+    from pipeline.sizing.request import Request
     from pipeline.sizing.sizer import size_design
 
     sized = size_design(
-        Path(folder),
-        _listed(require),
-        minimize,
-        maximize,
+        folder,
+        Request(_listed(require), minimize, maximize, least_yield),
+        vary=_listed(vary),
+        corners=_listed(corners),
+        sweep=sweep,
         out=None if out is None else Path(out),
         models=None if models is None else _saved(models),
-        simulations=simulations,
-        timeout=timeout,
-        allow_shell=allow_shell,
+        **options,
     )
     _warn([] if sized.met else [sized.verdict()])
     return sized

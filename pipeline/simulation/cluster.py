@@ -51,6 +51,10 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
+    @property
+    def workers(self) -> int:
+        return sum(self._client.nthreads().values()) or 1
+
     def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Any, Record]]:
         import distributed
 

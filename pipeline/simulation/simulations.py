@@ -75,6 +75,11 @@ class Simulations:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    @property
+    def workers(self) -> int:
+        """How many points can be simulated at once."""
+        return self._pool.workers if isinstance(self._pool, Cluster) else self.jobs
+
     def start(self, count: int) -> None:
         """Have workers for this many points loading in the background."""
         if not self.scheduler:

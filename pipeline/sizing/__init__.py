@@ -1,6 +1,8 @@
 """Finding a design that meets specs, confirmed in SPICE.
 
-`goals` reads the specs, and `trials` simulates designs. `surrogate` and `validity` predict the
-outputs and the checks from the equations and the trials; `planner` finds their optimum; `search`
-is the loop over all these, and `sizer` the way from a generated folder to a `result`.
+request     reads the study and the `goals` into a `brief`
+search      alternates a `descent` on an `exam`, the few conditions that bind, with an `audit`
+            over all corners and, by way of `mismatch`, over random draws
+descent     keeps designs in a `ledger`, and moves by the `step` that its `outlook` promises
+sizer       runs all that, then a `tradeoff` or the hunt for a `conflict`, for a `result`
 """

@@ -1,154 +1,156 @@
-"""The loop: optimise on the surrogates, simulate that design, and learn from it."""
+"""The whole search: descents on the conditions that bind, audits on all, and fresh starts."""
 
-import itertools
-from collections.abc import Callable, Iterator
+import contextlib
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.sizing.knowledge import Knowledge
-from pipeline.sizing.planner import Plan, Planner
-from pipeline.sizing.trials import Trial
-from pipeline.sizing.yardstick import Yardstick
-from pipeline.verification.specs import Spec, fixed_values
+from pipeline.sizing.audit import Auditor, Finding
+from pipeline.sizing.brief import Brief
+from pipeline.sizing.descent import Descent
+from pipeline.sizing.exam import Condition, Exam
+from pipeline.sizing.ledger import Ledger
+from pipeline.sizing.runs import Runs, Spent
+from pipeline.sizing.starts import first_ledger, typical_corner
+from pipeline.text.wording import quantity
 
-SETTLED = 1e-3  # a gain in cost that is not worth a simulation
-WORTH_A_GAMBLE = 0.05  # a gain that is worth one even if only the doubts promise it
-CLOSING = 3  # the last simulations, which play safe
-MOST_CAUTION = 3.0  # standard deviations
-MOST_PENALTY = 2000
-SMALLEST_REACH = 0.02  # of each range
-_SCATTERED = 300
+WORTH_A_RESTART = 0.005  # the gain that earns another
+FRUITLESS_RESTARTS = 2
+CLOSING_STEPS = 3
+CLOSING_SHARE = 0.15  # of the budget, while no design has met the specs
+MOST_AUDITS = 40  # of one descent
 
 
-class Step(NamedTuple):
-    trial: Trial
-    predicted: dict[str, float]  # before it was simulated
+class Options(NamedTuple):
+    seed: int = 0
+    batch: int | None = None  # designs at once; by default, as `Runs.width` advises
+    restarts: int = FRUITLESS_RESTARTS  # that may gain nothing
 
 
 class Search:
-    """A trust region about the most promising design, and margins that follow the misses."""
+    """`best` can be read at any time, so an interrupted search still has a result."""
 
-    def __init__(self, knowledge: Knowledge, yardstick: Yardstick, rows: list[Trial]) -> None:
-        self._knowledge, self._yardstick, self._space = knowledge, yardstick, knowledge.space
-        self._fixed = fixed_values(yardstick.goals.specs)
-        self._rng = np.random.default_rng(0)
-        self._centre = min(rows, key=yardstick.merit)
-        self._best_row = min(rows, key=yardstick.rank)
-        self._reach, self._caution = 1.0, 0.0
-        self.steps: list[Step] = []
-        self.conflict: list[Spec] = []  # once it has ended without meeting the specs
+    def __init__(self, brief: Brief, runs: Runs, options: Options) -> None:
+        self.brief, self._runs, self._options = brief, runs, options
+        self._rng = np.random.default_rng(options.seed)
+        self._auditor = Auditor(brief, runs, options.seed)
+        self._budget = runs.left
+        self._findings: list[Finding] = []
+        self.ledger: Ledger | None = None
+        self.progress: list[tuple[int, float]] = []  # simulations and objective, at each gain
+        self.status = "starting"
+        self.is_settled = False  # it ended because it had stopped gaining
 
     @property
-    def best(self) -> Step:
-        return min(self.steps, key=lambda step: self._yardstick.rank(step.trial))
+    def best(self) -> Finding | None:
+        """Of those that were put through the most, if the specs are not met."""
+        findings = list(self._findings)
+        if (
+            (ledger := self.ledger)
+            and ledger.examined
+            and not (findings and self.brief.has_conditions)
+        ):
+            index = ledger.best()
+            findings.append(Finding(ledger.designs[index], ledger.rank(index), ledger.exam))
+        return min(findings, key=lambda found: (not found.is_met, found.rank), default=None)
 
-    def run(self, simulate: Callable[[dict[str, float]], Trial], budget: int) -> Iterator[Step]:
-        for left in range(budget, 0, -1):
-            point = self._next_point(left)
-            if point is None:
-                break
-            values = self._knowledge.predict(self._space.positions([point]))[0]
-            step = Step(simulate(point), {name: float(v[0]) for name, v in values.items()})
-            self.steps.append(step)
-            yield step
-            self._knowledge.add(step.trial)
-            self._yardstick.add(step.trial)
-            self._adapt(step.trial)
-        if not self._yardstick.meets(self.best.trial):
-            self.conflict = self._least_conflict()
+    def run(self) -> None:
+        with contextlib.suppress(Spent):
+            corner = typical_corner(self.brief.study, self.brief.corners)
+            exam = Exam(self.brief, self._runs, [Condition(corner)])
+            self.ledger = first_ledger(exam, self._rng)
+            self.is_settled = self._climb(Descent(self.ledger, self.ledger.best(), self._rng))
+            fruitless = 0
+            while fruitless < self._options.restarts and self._may_restart():
+                before = self.best
+                (start,) = self.ledger.run(self._rng.random((1, len(self.brief.cube))))
+                self._climb(Descent(self.ledger, start, self._rng))
+                fruitless += not _is_gain(before, self.best)
+        self._note()
 
-    def _next_point(self, left: int) -> dict[str, float] | None:
-        """None once nothing is left to gain. A dataset's row counts only if simulated again."""
-        rank, row = self._yardstick.rank, self._design(self._best_row) | self._fixed
-        row_leads = not self.steps or rank(self._best_row) < rank(self.best.trial)
-        fallback = row if row_leads and self._is_new(row) else None
-        is_met = bool(self.steps) and self._yardstick.meets(self.best.trial)
-        if left == 1 and fallback and (self.steps or self._yardstick.meets(self._best_row)):
-            return fallback
-        if is_met and not self._yardstick.goals.objective:
-            return None
-        caution = self._caution if self._yardstick.goals.objective else 1.0
-        for plan, least_gain in self._plans(max(caution, 1.0) if left <= CLOSING else caution):
-            point = self._space.point(plan.position) | self._fixed
-            if self._is_new(point) and self._is_worth_trying(plan, least_gain):
-                return point
-        return fallback
-
-    def _plans(self, caution: float) -> Iterator[tuple[Plan, float]]:
-        """From the safest to the boldest, each with the gain that would justify it."""
-        specs, centre = self._yardstick.goals.specs, self._position(self._centre)
-        attitudes = [(caution, self._reach), (0, self._reach), (0, 1), (-1, 1)]
-        for spare, reach in dict.fromkeys(attitudes):
-            planner = Planner(self._knowledge, self._yardstick, specs, spare)
-            low, high = np.maximum(centre - reach, 0), np.minimum(centre + reach, 1)
-            others = 4 if reach == 1 else 0
-            plan = planner.best([centre, *self._scattered(planner, others)], low, high)
-            while self._sells_a_spec(plan, spare, low, high):
-                self._yardstick.penalty *= 4
-                self._centre = min(self._knowledge.trials, key=self._yardstick.merit)
-                plan = planner.best([plan.position], low, high)
-            yield plan, SETTLED if spare >= 0 else WORTH_A_GAMBLE
-
-    def _sells_a_spec(self, plan: Plan, spare: float, low: np.ndarray, high: np.ndarray) -> bool:
-        """Whether the plan misses by more than it must, because the penalty is too low."""
-        specs, objective = self._yardstick.goals
-        if not objective or not plan.shortfall or self._yardstick.penalty >= MOST_PENALTY:
+    def _may_restart(self) -> bool:
+        """Once the specs are met, only where a design costs one simulation."""
+        assert self.ledger
+        exam = self.ledger.exam
+        if not len(self.brief.cube) or self._affordable(exam) < 2 * len(self.brief.cube):
             return False
-        strict = Planner(self._knowledge, self._yardstick, specs, spare, with_objective=False)
-        return strict.best([plan.position], low, high).shortfall < 0.98 * plan.shortfall
+        return not self.is_met or (
+            bool(self.brief.goals.objective) and not self.brief.has_conditions
+        )
 
-    def _scattered(self, planner: Planner, count: int) -> list[np.ndarray]:
-        if not count:
-            return []
-        positions = self._rng.random((_SCATTERED, len(self._space.names)))
-        return [*planner.promising(positions, count // 2), *positions[: count - count // 2]]
+    @property
+    def is_met(self) -> bool:
+        return bool((best := self.best) and best.is_met)
 
-    def _is_worth_trying(self, plan: Plan, least_gain: float) -> bool:
-        if not self.steps:
-            return True
-        best = self.best.trial
-        if self._yardstick.meets(best):
-            return plan.merit < self._yardstick.merit(best) - least_gain
-        nearer = self._yardstick.shortfall(best) * (1 - least_gain)
-        return not self._yardstick.is_complete(best) or plan.shortfall <= nearer
+    def _climb(self, descent: Descent) -> bool:
+        """Whether it settled, rather than ran out of simulations."""
+        if not self.brief.has_conditions:
+            self._descend(descent, until_passing=not self.brief.goals.objective)
+            return descent.is_settled or (self.is_met and not self.brief.goals.objective)
+        self._descend(descent, until_passing=True)
+        for _ in range(MOST_AUDITS):
+            ledger, index = descent.ledger, descent.best
+            finding, exam = self._auditor.audit(ledger.designs[index], ledger.exam)
+            self._findings.append(finding)
+            is_spent = self._affordable(exam) < 1
+            is_done = descent.is_settled or not self.brief.goals.objective
+            is_news = not set(exam.demands) <= set(ledger.exam.demands)
+            if finding.passes and (is_spent or (is_done and not self._has_slack(finding, descent))):
+                if not self.brief.needs_draws or self._confirm(exam):
+                    return is_done
+                exam = self._auditor.audit(finding.design, exam)[1]
+                is_spent, is_news = self._affordable(exam) < 1, True
+            if is_spent or (descent.is_settled and not is_news):
+                return not is_spent
+            if is_news or exam.cost < ledger.exam.cost:
+                self.ledger = ledger.under(exam, index)
+                descent = descent.continued(self.ledger, index)
+            self._descend(descent, not self.brief.goals.objective, descent.stint)
+        return False
 
-    def _adapt(self, trial: Trial) -> None:
-        if self._yardstick.meets(trial):
-            self._caution /= 2
-        elif len(self.steps) > 1:
-            self._caution = min(max(1.5 * self._caution, 0.3), MOST_CAUTION)
-        moved = np.abs(self._position(trial) - self._position(self._centre)).max()
-        if self._yardstick.merit(trial) < self._yardstick.merit(self._centre):
-            self._centre, self._reach = trial, min(max(self._reach, 2 * moved), 1)
-        else:
-            self._reach = max(0.7 * min(self._reach, moved), SMALLEST_REACH)
+    def _has_slack(self, finding: Finding, descent: Descent) -> bool:
+        """Whether the draws have been measured again since the descent settled on them."""
+        old, new = descent.ledger.exam, finding.exam
+        is_same = old.gauges == new.gauges and set(old.conditions) <= set(new.conditions)
+        return not is_same and bool(self.brief.goals.objective)
 
-    def _least_conflict(self) -> list[Spec]:
-        """Specs that the surrogates cannot meet together, but can with any one left out."""
-        specs = list(self._yardstick.goals.specs)
-        if self._can_meet(specs):
-            return []
-        for spec in list(specs):
-            if not self._can_meet(others := [other for other in specs if other is not spec]):
-                specs = others
-        return specs
+    def _confirm(self, exam: Exam) -> bool:
+        self._findings[-1] = self._auditor.confirm(self._findings[-1], exam)
+        return self._findings[-1].is_met
 
-    def _can_meet(self, specs: list[Spec]) -> bool:
-        trials = itertools.chain([self._best_row], (step.trial for step in self.steps))
-        valid = filter(self._yardstick.is_complete, trials)
-        if any(all(spec.holds(trial.values) for spec in specs) for trial in valid):
-            return True
-        planner = Planner(self._knowledge, self._yardstick, specs, with_objective=False)
-        centre = self._position(self._centre)
-        starts = [centre, *self._scattered(planner, 2)]
-        return not planner.best(starts, np.zeros_like(centre), np.ones_like(centre)).shortfall
+    def _descend(self, descent: Descent, until_passing: bool, most: int | None = None) -> None:
+        exam, began = descent.ledger.exam, len(descent.visited)
+        if not (until_passing and descent.has_passed):
+            descent.open(self._affordable(exam) // 2)
+        while not descent.is_settled and (left := self._affordable(exam)) > 0:
+            is_due = most is not None and len(descent.visited) - began >= most
+            if descent.has_passed and (until_passing or is_due):
+                break
+            batch = min(self._options.batch or max(self._runs.width // exam.cost, 1), left)
+            is_late = not descent.has_passed and left * exam.cost < CLOSING_SHARE * self._budget
+            descent.advance(batch, is_closing=is_late or left <= CLOSING_STEPS * batch)
+            self._note()
 
-    def _design(self, trial: Trial) -> dict[str, float]:
-        return {name: trial.values[name] for name in self._space.names}
+    def _note(self) -> None:
+        """Keep `status` and `progress` up to date."""
+        best, objective = self.best, self.brief.goals.objective
+        if not best:
+            return
+        self.status = "meets the specs" if best.passes else "no design meets the specs yet"
+        if objective and math.isfinite(value := objective.sign * best.rank[1]):
+            self.status = f"{objective.formula.text} = {quantity(value, digits=5)}, {self.status}"
+            if best.passes and (not self.progress or self.progress[-1][1] != value):
+                self.progress.append((self._runs.simulated, value))
 
-    def _position(self, trial: Trial) -> np.ndarray:
-        return self._space.positions([trial.values])[0]
+    def _affordable(self, exam: Exam) -> int:
+        """How many more designs. Until one is confirmed, there must be room to mend a miss."""
+        return (self._runs.left - self._auditor.reserve(exam)) // exam.cost
 
-    def _is_new(self, point: dict[str, float]) -> bool:
-        return all(point != self._design(step.trial) for step in self.steps)
+
+def _is_gain(before: Finding | None, after: Finding | None) -> bool:
+    assert before and after
+    if before.is_met != after.is_met:
+        return True
+    old, new = (finding.rank[finding.is_met] for finding in (before, after))
+    return old - new > WORTH_A_RESTART * abs(old) * (1 if after.is_met else 20)

@@ -1,197 +1,179 @@
-"""From a generated folder and specs to a sized design."""
+"""From a study and specs to a sized design."""
 
+import contextlib
 import logging
-import math
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from caffeine.model import Model
 from pipeline.errors import UserError
-from pipeline.simulation.generation import check_timeout
-from pipeline.simulation.journal import JOURNAL_FILE, in_order, read_journal
-from pipeline.simulation.simulator import Simulator
-from pipeline.size import DEFAULT_SIMULATIONS
-from pipeline.sizing.goals import Goals, read_goals
-from pipeline.sizing.knowledge import Knowledge, as_trend
-from pipeline.sizing.result import Sized, SpecResult, prepare_output
-from pipeline.sizing.search import Search
-from pipeline.sizing.space import Space
-from pipeline.sizing.trials import Probe, Trial
-from pipeline.sizing.yardstick import Yardstick
-from pipeline.store.dataset import Dataset, read_dataset
+from pipeline.simulation.simulations import Simulations
+from pipeline.sizing.brief import Brief
+from pipeline.sizing.conflict import least_conflict
+from pipeline.sizing.gathering import gather, objective_of
+from pipeline.sizing.request import Request, is_generated, read_brief, read_study
+from pipeline.sizing.result import Sized, prepare_output
+from pipeline.sizing.runs import Runs
+from pipeline.sizing.search import Options, Search
+from pipeline.sizing.tradeoff import Sweep, Tradeoff, TradeoffPoint, read_sweep, tradeoff_of
 from pipeline.store.files import MODELS_FILE
 from pipeline.store.models import SavedModels, read_models
-from pipeline.study.load import load_generated_study
-from pipeline.text.wording import listing, quantity
-from pipeline.verification.specs import value_of
+from pipeline.text.wording import count
+from pipeline.verification.specs import Spec
 
-MAX_SIMULATIONS = 1000
-MOST_ROWS = 500  # of the dataset, for the corrections
-MOST_ROWS_SEEN = 5000
-FEWEST_ROWS = 2
+SIMULATIONS, SIMULATIONS_WITH_DRAWS, MAX_SIMULATIONS = 1000, 3000, 100_000
+SWEEP_SHARE = 0.25  # of the default budget, more for each point of a sweep
+MAX_VARIABLES, MAX_BATCH = 100, 1000
+HEARTBEAT = 2.0  # seconds
 
 log = logging.getLogger(__name__)
 
 
 def size_design(
-    folder: Path,
-    require: Sequence[str] = (),
-    minimize: str | None = None,
-    maximize: str | None = None,
+    source: str | Path,
+    request: Request,
     *,
+    vary: Sequence[str] = (),
+    corners: Sequence[str] = (),
+    sweep: str | None = None,
     out: Path | None = None,
     models: SavedModels | None = None,
-    simulations: int = DEFAULT_SIMULATIONS,
+    simulations: int | None = None,
+    seed: int = 0,
+    batch: int | None = None,
+    jobs: int | None = None,
     timeout: float | None = None,
+    scheduler: str | None = None,
     allow_shell: bool = False,
 ) -> Sized:
     """After Ctrl-C, the best design so far is written and returned, marked as interrupted."""
-    if not 1 <= simulations <= MAX_SIMULATIONS:
-        raise UserError(f"--simulations must be from 1 to {MAX_SIMULATIONS:,}")
-    if timeout is not None:
-        check_timeout(timeout)
-    dataset = read_dataset(folder)
-    outputs = [output.name for output in dataset.outputs]
-    inputs = [item.name for item in dataset.inputs]
-    goals = read_goals(require, minimize, maximize, inputs + outputs, inputs)
-    study = load_generated_study(folder, allow_shell)
+    _refuse_bad_numbers(simulations, seed, batch)
+    bounds = read_sweep(sweep) if sweep else None
+    study = read_study(source, vary, corners, allow_shell)
+    if len(study.variables) > MAX_VARIABLES:
+        raise UserError(f"at most {MAX_VARIABLES} variables can be sized")
     if out:
         prepare_output(out)
-    space = Space({name: variable.range for name, variable in study.variables.items()})
-    probe = Probe(study, outputs, timeout)
-    needed = [name for name in outputs if name.lower() in goals.names]
-    with Simulator(probe.study, jobs=1) as simulator:
-        simulator.start(1)
-        rows = _dataset_rows(folder, probe, needed)
-        equations = _equations(folder, models, space, needed)
-        yardstick = Yardstick(goals, list(probe.margins), rows)
-        with threadpool_limits(1):  # the matrices are small, and the result is then repeatable
-            rows = _most_telling(rows, yardstick)
-            used = {name.lower(): equations[name.lower()] for name in needed}
-            search = Search(Knowledge(space, used, probe.margins, rows), yardstick, rows)
-            interrupted = _run(search, yardstick, simulator, probe, simulations)
-            sized = _result(dataset, search, yardstick, equations, space, simulator, interrupted)
-    if out:
-        sized.save(out)
+    folder = _store_folder(source, out)
+    if folder and not models and is_generated(source) and (folder / MODELS_FILE).exists():
+        models = read_models(folder)
+    # The matrices are small, and with one thread the result is repeatable.
+    with Simulations(study, folder, jobs, scheduler, timeout) as store, threadpool_limits(1):
+        runs = Runs(store, simulations or MAX_SIMULATIONS)
+        brief, units = read_brief(request, runs)
+        runs.budget = simulations or _default_budget(brief, bounds)
+        swept = _swept_briefs(brief, request, bounds, list(units)) if bounds else []
+        options = Options(seed, batch, 0) if swept else Options(seed, batch)
+        with runs.share(2 / (2 + len(swept))):
+            search = Search(brief, runs, options)
+            interrupted = _run(search, runs)
+        if not (best := search.best):
+            raise (
+                KeyboardInterrupt if interrupted else UserError("--simulations is too few to start")
+            )
+        sized = gather(search, best, units, models, store)
+        try:
+            if not interrupted and bounds:
+                sized = replace(sized, tradeoff=_tradeoff(bounds, swept, runs, options, units))
+            if not interrupted and search.is_settled and not best.passes:
+                suspects = [
+                    s
+                    for s, r in zip(brief.goals.specs, sized.specs, strict=True)
+                    if r.binds or not r.met or s.is_fixed
+                ]
+                with _heartbeat(runs, None):
+                    conflict = least_conflict(brief, runs, options, suspects)
+                sized = replace(sized, conflict=[spec.text for spec in conflict])
+        except KeyboardInterrupt:
+            interrupted = True
+        sized = replace(sized, simulations=runs.simulated, interrupted=interrupted)
+        if out:
+            sized.save(out)
     return sized
 
 
-def _dataset_rows(folder: Path, probe: Probe, needed: list[str]) -> list[Trial]:
-    plan, samples = read_journal(folder)
-    if plan is None or not samples or plan.digest != probe.study.digest:
-        raise UserError(f"{folder / JOURNAL_FILE} is missing or of another study; generate again")
-    rows = [
-        probe.recorded(sample.point, sample.result)._replace(source=sample.part)
-        for sample in in_order(samples.values())[:: math.ceil(len(samples) / MOST_ROWS_SEEN)]
-    ]
-    for name in needed:
-        if sum(name.lower() in row.values for row in rows) < FEWEST_ROWS:
-            raise UserError(f"{folder} has too few values of {name} to size with; see failures.csv")
-    return rows
+def _store_folder(source: str | Path, out: Path | None) -> Path | None:
+    if is_generated(source):
+        return Path(source)
+    return out and (out.parent if is_generated(out.parent) else out.with_name(f"{out.stem}_runs"))
 
 
-def _most_telling(rows: list[Trial], yardstick: Yardstick) -> list[Trial]:
-    """Of a large dataset, the best rows, and the first for a view of the whole."""
-    if len(rows) <= MOST_ROWS:
-        return rows
-    first, others = rows[: MOST_ROWS // 2], rows[MOST_ROWS // 2 :]
-    return first + sorted(others, key=yardstick.merit)[: MOST_ROWS // 2]
+def _refuse_bad_numbers(simulations: int | None, seed: int, batch: int | None) -> None:
+    if simulations is not None and not 1 <= simulations <= MAX_SIMULATIONS:
+        raise UserError(f"--simulations must be from 1 to {MAX_SIMULATIONS:,}")
+    if batch is not None and not 1 <= batch <= MAX_BATCH:
+        raise UserError(f"--batch must be from 1 to {MAX_BATCH:,}")
+    if seed < 0:
+        raise UserError("--seed cannot be negative")
 
 
-def _equations(
-    folder: Path, saved: SavedModels | None, space: Space, needed: list[str]
-) -> dict[str, Model]:
-    """By lower-case name: the saved equations in the designables, and any that had to be found."""
-    if saved is None and (folder / MODELS_FILE).exists():
-        saved = read_models(folder)
-    found = {}
-    if saved and all(item.name.lower() in space.names for item in saved.inputs):
-        found = saved.select()
-    if missing := [name for name in needed if name not in found]:
-        from pipeline.modelling.loading import load_task
-        from pipeline.store.origin import Selection
-        from pipeline.workflows.modelling import model_task
-
-        log.info("finding equations for %s; `model %s` would keep them", listing(missing), folder)
-        results = model_task(load_task(folder, Selection(targets=missing)), baselines=False)
-        if results.interrupted:
-            raise KeyboardInterrupt
-        found |= results.models.select()
-    return {name.lower(): model for name, model in found.items()}
+def _default_budget(brief: Brief, sweep: Sweep | None) -> int:
+    """With two rounds of the corners on top, where they are many."""
+    budget = SIMULATIONS_WITH_DRAWS if brief.needs_draws else SIMULATIONS
+    budget = max(budget, 10 * len(brief.corners))
+    return round(budget * (1 + SWEEP_SHARE * len(sweep.bounds if sweep else ())))
 
 
-def _run(
-    search: Search, yardstick: Yardstick, simulator: Simulator, probe: Probe, budget: int
-) -> bool:
+def _run(search: Search, runs: Runs) -> bool:
     """Whether it was interrupted."""
-    steps = search.run(lambda point: probe.trial(point, simulator.simulate(point)), budget)
     try:
-        for number, step in enumerate(steps, 1):
-            log.info("simulation %d: %s", number, _progress(step.trial, yardstick.goals))
+        with _heartbeat(runs, search):
+            search.run()
     except KeyboardInterrupt:
-        if not search.steps:
-            raise
         return True
     return False
 
 
-def _progress(trial: Trial, goals: Goals) -> str:
-    missed = [spec.text for spec in goals.specs if not spec.holds(trial.values)]
-    text = trial.fault or (f"misses {listing(missed)}" if missed else "meets the specs")
-    if goals.objective and math.isfinite(cost := value_of(goals.objective.formula, trial.values)):
-        return f"{goals.objective.formula.text} = {quantity(cost, digits=5)}, {text}"
-    return text
+@contextlib.contextmanager
+def _heartbeat(runs: Runs, search: Search | None) -> Iterator[None]:
+    """Reports from a thread, since one simulation may take minutes."""
+
+    def report() -> None:
+        while not is_over.wait(HEARTBEAT):
+            status = search.status if search else "looking for the specs that conflict"
+            log.info("%s: %s", count(runs.simulated, "simulation"), status)
+
+    is_over = threading.Event()
+    threading.Thread(target=report, daemon=True).start()
+    try:
+        yield
+    finally:
+        is_over.set()
 
 
-def _result(
-    dataset: Dataset,
-    search: Search,
-    yardstick: Yardstick,
-    equations: dict[str, Model],
-    space: Space,
-    simulator: Simulator,
-    interrupted: bool,
-) -> Sized:
-    (trial, corrected), (specs, objective) = search.best, yardstick.goals
-    outputs, met = [output.name for output in dataset.outputs], yardstick.meets(trial)
-    design = {item.name: trial.values[item.name.lower()] for item in dataset.inputs}
-    position = space.positions([trial.values])
-    predicted = {name: as_trend(model, space)(position)[0] for name, model in equations.items()}
-    units = {item.name: item.unit for item in dataset.inputs}
-    units |= {output.name: output.unit for output in dataset.outputs}
-    unit_of = {name.lower(): unit for name, unit in units.items()}
+def _swept_briefs(brief: Brief, request: Request, sweep: Sweep, outputs: list[str]) -> list[Brief]:
+    """The swept spec takes the place of one that bounds the same quantity from the same side."""
+    if not brief.goals.objective:
+        raise UserError("--sweep needs an objective: --minimize or --maximize")
 
-    def spelt(values: dict[str, float]) -> dict[str, float]:
-        found = {name: _finite(values.get(name.lower(), math.nan)) for name in outputs}
-        return {name: value for name, value in found.items() if value is not None}
+    def side(spec: Spec) -> tuple[str, bool]:
+        return "".join(spec.subject.text.lower().split()), spec.subject is spec.high
 
-    return Sized(
-        met=met,
-        design=design,
-        simulated=spelt(trial.values),
-        predicted=spelt(predicted),
-        corrected=spelt(corrected),
-        specs=[
-            SpecResult(
-                spec.text,
-                _finite(value_of(spec.subject, trial.values)),
-                unit_of.get(spec.subject.text.lower(), ""),
-                spec.holds(trial.values),
-            )
-            for spec in specs
-        ],
-        goal=objective.text if objective else None,
-        objective=_finite(value_of(objective.formula, trial.values)) if objective else None,
-        conflict=[spec.text for spec in search.conflict],
-        faults=[trial.fault] * bool(trial.fault) + [f"{n}: {why}" for n, why in trial.gaps.items()],
-        simulations=len(search.steps),
-        interrupted=interrupted,
-        units=units,
-        decks=simulator.decks(design) if spelt(trial.values) else {},
-    )
+    briefs = []
+    for bound in sweep.bounds:
+        (spec,) = Request([sweep.spec(bound)]).goals(brief.study, outputs).specs
+        kept = [other for other in brief.goals.specs if side(other) != side(spec)]
+        briefs.append(brief.with_goals(brief.goals._replace(specs=[*kept, spec])))
+    return briefs
 
 
-def _finite(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
+def _tradeoff(
+    sweep: Sweep, briefs: list[Brief], runs: Runs, options: Options, units: dict[str, str]
+) -> Tradeoff:
+    points = []
+    for index, (bound, brief) in enumerate(zip(sweep.bounds, briefs, strict=True)):
+        with runs.share(1 / (len(briefs) - index)):
+            search = Search(brief, runs, options)
+            if _run(search, runs):
+                raise KeyboardInterrupt
+        best = search.best
+        objective = objective_of(best) if best and best.is_met else None
+        log.info("%s: %s", sweep.spec(bound), search.status)
+        design = best.design | brief.fixed if best else {}
+        points.append(TradeoffPoint(bound, objective is not None, objective, design))
+    goals = briefs[0].goals
+    assert goals.objective
+    return tradeoff_of(sweep, goals.specs[-1].unit(units), points, goals.objective.sign)

@@ -7,9 +7,7 @@ from hypothesis import strategies as st
 
 from pipeline.errors import UserError
 from pipeline.sizing.goals import read_goals
-from pipeline.sizing.space import Space
 from pipeline.verification.specs import MAX_SPECS
-from sampling import Range
 
 KNOWN = ["gain", "fu", "voffset", "v(out)", "w1M"]
 
@@ -73,20 +71,3 @@ def test_any_text_is_refused_or_evaluates_on_arrays(text):
         for spec in read_goals([f"{text}>fu"], None, None, KNOWN).specs:
             columns = dict.fromkeys(spec.margin.names, np.ones(3))
             assert spec.margin.over(columns).shape == (3,)
-
-
-def test_designs_stay_in_range_and_near_their_positions():
-    space = Space(
-        {
-            "a": Range(1.00001, 1.00002),
-            "b": Range(1e-15, 3.3e-9, "log"),
-            "c": Range(-1e3, -2, "log"),
-            "n": Range(-2, 7, "integer"),
-        }
-    )
-    for position in [np.zeros(4), np.ones(4), *np.random.default_rng(0).random((50, 4))]:
-        point = space.point(position)
-        values = np.array(list(point.values()))
-        assert (space.low <= values).all() and (values <= space.high).all()
-        assert point["n"].is_integer()
-        assert space.positions([point])[0, :3] == pytest.approx(position[:3], abs=1e-5)

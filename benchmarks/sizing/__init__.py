@@ -1,0 +1,1 @@
+"""`size` beside general optimisers, by the simulations that each spends."""

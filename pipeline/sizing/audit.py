@@ -1,0 +1,140 @@
+"""A design at every corner, and then over fresh draws: whether it passes, and where it binds."""
+
+import math
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pipeline.sizing.brief import Brief
+from pipeline.sizing.cube import Design
+from pipeline.sizing.exam import NO_ROOM, Condition, Draws, Exam, Gauge
+from pipeline.sizing.mismatch import Mismatch, rows_for
+from pipeline.sizing.runs import Runs
+from pipeline.text.statistics import OVER_CORNERS, value_of
+from pipeline.verification.result import Verified
+from pipeline.verification.signoff import sign_off
+
+NEAR = 0.03  # a demand with less room than this may come to bind
+MOVED = 0.04  # of the cube's diagonal: farther than this, the draws are measured again
+MOST_DRAWS, DRAWS_SHARE = 800, 0.25  # for a confirmation: at most, and of the budget
+SIGMA_DRAWS = 200  # enough where no yield is asked
+SIGMA_ALLOWANCE = 1.015  # for the error of a confirmation
+
+
+class Finding(NamedTuple):
+    design: Design
+    rank: tuple[float, float]  # as `Exam.ranks` gives it
+    exam: Exam  # that it was put through
+    verified: Verified | None = None  # over fresh draws
+
+    @property
+    def passes(self) -> bool:
+        return not self.rank[0]
+
+    @property
+    def is_met(self) -> bool:
+        brief = self.exam.brief
+        is_whole = len({corner for corner, _ in self.exam.conditions}) == len(brief.corners)
+        is_confirmed = not brief.needs_draws or bool(self.verified and self.verified.met)
+        return self.passes and is_whole and is_confirmed
+
+
+class Auditor:
+    def __init__(self, brief: Brief, runs: Runs, seed: int) -> None:
+        self._brief, self._runs, self._seed = brief, runs, seed
+        self._mismatch: Mismatch | None = None
+        self._entries: Counter[Condition] = Counter()
+        self._confirmations = 0
+        most = MOST_DRAWS if brief.goals.least_yield else SIGMA_DRAWS
+        self.draws = min(most, int(DRAWS_SHARE * runs.left)) * brief.needs_draws
+        self._allowed = 1 - (brief.goals.least_yield or 0)
+        # The interval about a measured yield must clear the goal, so the aim is a little higher.
+        self._failure = self._allowed / (1 + 3 / math.sqrt(self.draws or 1))
+        self._allowance = SIGMA_ALLOWANCE
+
+    def reserve(self, exam: Exam) -> int:
+        """The simulations to keep back, for an audit and a confirmation."""
+        kinds = len({draws for _, draws in exam.conditions}) + len(exam.gauges)
+        return (len(self._brief.corners) - 1) * kinds + self.draws
+
+    def audit(self, design: Design, exam: Exam) -> tuple[Finding, Exam]:
+        """With the exam to go on with: of the conditions where some term is worst."""
+        worst_draws, gauges = self._variation(design, exam)
+        corners = range(len(self._brief.corners))
+        conditions = [
+            Condition(corner, draws) for draws in [(), *worst_draws] for corner in corners
+        ]
+        full = Exam(self._brief, self._runs, conditions, gauges)
+        sides = full.sides([design])
+        binding = _binding(full, full.scale(sides).rooms(sides[0])) + _extremes(full, design)
+        self._entries.update({*binding} - {*exam.conditions})
+        # One that has come back stays, or two might take turns for ever.
+        binding += [c for c in exam.conditions if self._entries[c] > 1 and c in conditions]
+        binding.sort(key=lambda c: [*exam.conditions, c].index(c))
+        finding = Finding(design, full.ranks(sides)[0], full)
+        return finding, Exam(self._brief, self._runs, binding, gauges)
+
+    def _variation(self, design: Design, exam: Exam) -> tuple[list[Draws], list[Gauge]]:
+        if not self._brief.needs_draws:
+            return [], []
+        if self._mismatch is None or self._is_outdated(self._mismatch, design, exam):
+            corner = max(exam.conditions, key=lambda condition: bool(condition.draws)).corner
+            self._mismatch = Mismatch(self._brief, self._runs, design, corner, 2 * self._seed)
+        return self._mismatch.worst_draws(self._failure), self._mismatch.gauges(self._allowance)
+
+    def _is_outdated(self, mismatch: Mismatch, design: Design, exam: Exam) -> bool:
+        moved = self._brief.cube.position(design) - mismatch.position
+        spare = self._runs.left - self.reserve(exam) - 2 * rows_for(len(self._brief.study.draws))
+        return bool(moved @ moved > MOVED**2 * len(moved)) and spare > 10 * exam.cost
+
+    def confirm(self, finding: Finding, exam: Exam) -> Finding:
+        """Over draws that the search has not seen, at the corners of `exam`. What they show
+        corrects the aim of later audits."""
+        brief, self._confirmations = self._brief, self._confirmations + 1
+        drawn = {corner for corner, draws in exam.conditions if draws}
+        corners = sorted(
+            {c for c, _ in exam.conditions} if brief.statistics or not drawn else drawn
+        )
+        verified = sign_off(
+            self._runs,
+            finding.design | brief.fixed,
+            [brief.corners[corner] for corner in corners],
+            brief.goals.specs,
+            mc=min(self.draws, self._runs.left) // len(corners),
+            seed=2 * (self._seed + 1000 * self._confirmations) + 1,
+            least_yield=brief.goals.least_yield,
+        )
+        if not verified.met:
+            self._allowance *= SIGMA_ALLOWANCE**self._confirmations
+            if brief.goals.least_yield and verified.yield_:
+                over = (1 - verified.yield_.low) / self._allowed
+                self._failure /= float(np.clip(1.05 * over, 1, 10))
+        return finding._replace(verified=verified)
+
+
+def _binding(exam: Exam, rooms: np.ndarray) -> list[Condition]:
+    """The objective's worst condition, and that of each term that is near to failing. Each worst
+    draw is kept, at the corner where it comes nearest."""
+    rooms = np.nan_to_num(rooms, nan=NO_ROOM)
+    worst: dict[Any, Condition] = {}
+    for index in np.argsort(rooms, kind="stable").tolist():
+        term, condition, _ = exam.demands[index]
+        if exam.is_goal[index] or (rooms[index] < NEAR and not exam.is_exact[index]):
+            worst.setdefault(term, condition)
+    for index in np.argsort(rooms, kind="stable").tolist():
+        condition = exam.demands[index].condition
+        if condition.draws and condition.draws not in {c.draws for c in worst.values()}:
+            worst[condition.draws] = condition
+    return list(worst.values())
+
+
+def _extremes(exam: Exam, design: Design) -> list[Condition]:
+    """The corners that give each lowest() and highest()."""
+    values, found = exam.values(design), []
+    nominal = [condition for condition in exam.conditions if not condition.draws]
+    for statistic in exam.brief.statistics:
+        if statistic.kind in OVER_CORNERS:
+            seen = np.array([value_of(statistic.of, values[condition]) for condition in nominal])
+            found.append(nominal[seen.argmin() if statistic.kind == "lowest" else seen.argmax()])
+    return found
