@@ -11,7 +11,8 @@ from pipeline.study.measures.rational import Ratio, fit_ratio
 
 # Fourth differences of the response's logarithm. A cubic misses by about a fortieth of one.
 _ROUGH = 0.1
-_UNREADABLE = 2.0
+_UNREADABLE = 2.0  # less hides no peak
+_LOW = 0.3  # of a gain
 _LARGEST_TURN = 2.5  # radians in one step, beyond which the way round is in doubt
 _CONTEXT = 8  # samples on each side of a rough stretch that help to fit it
 _SUBDIVISIONS = 8
@@ -54,22 +55,26 @@ class Bode:
                 )
 
 
-def bode_of(frequency: np.ndarray, response: np.ndarray) -> Bode:
+def bode_of(frequency: np.ndarray, response: np.ndarray, whole: bool = False) -> Bode:
+    """Unless it is wanted `whole`, a mild bend far below unity and the first gain stays coarse."""
     if not np.iscomplexobj(response):
         raise failed("`of` is real, as a magnitude or dB is; give the signal itself, as v(out)")
     if not np.isfinite(response).all() or not response.any():
         raise failed("the response is zero or not finite; does a source have `ac 1`?")
-    return _bode(frequency.astype(float).tobytes(), response.astype(complex).tobytes())
+    return _bode(frequency.astype(float).tobytes(), response.astype(complex).tobytes(), whole)
 
 
 @lru_cache(maxsize=4)  # several measurements read one response
-def _bode(frequency_bytes: bytes, response_bytes: bytes) -> Bode:
+def _bode(frequency_bytes: bytes, response_bytes: bytes, whole: bool) -> Bode:
     frequency, response = np.frombuffer(frequency_bytes), np.frombuffer(response_bytes, complex)
     response = np.where(response == 0, _FAINTEST, response)
     logarithmic = frequency.size > 2 and np.ptp(np.diff(frequency[:3])) > ROUNDING * frequency[2]
     even = np.log if logarithmic else np.asarray
     phase = np.unwrap(np.angle(response))
     roughness = _roughness(np.log(np.abs(response)) + 1j * phase)
+    if not whole:
+        is_low = np.abs(response) < _LOW * min(1, abs(response[0]))
+        roughness[is_low & (roughness < _UNREADABLE)] = 0
     doubts = []
     for stretch in reversed(runs(roughness > _ROUGH, _CONTEXT)):
         part = frequency[stretch]

@@ -16,13 +16,14 @@ from pipeline.study.measures.rational import fit_ratio
 _STEP = math.log(10) / 20  # of the grid in log frequency
 _REACH = 80  # steps, beyond which the gain's slope has no say in the phase
 _CONTEXT = 16  # steps on each side of a lead that help to fit it
+_END = 6  # steps
 _COARSE = 1e-6
 _SAME_POLE = 0.1  # of its distance from the frequency axis
 # Degrees of lead.
 _NOISE = 0.2  # in one step
 _SUSPECT = 5.0
+_SUSPECT_AT_THE_END = 45.0  # where zeros just past the sweep lead too
 _CERTAIN = 90.0
-_STEEP_LAG = 8.0  # in one step: more than one zero gives, and enough to hide a pole
 
 
 def _weights() -> np.ndarray:
@@ -46,9 +47,10 @@ def unstable_poles(bode: Bode) -> int:
     axis = np.log(frequency)
     grid = np.arange(axis[0], axis[-1], _STEP)
     lead = _lead(*(np.interp(grid, axis, curve[known]) for curve in (bode.level, bode.phase)))
-    suspect = lead < -_STEEP_LAG
+    suspect = np.zeros(lead.size, bool)
     for stretch in runs(lead > _NOISE):
-        suspect[stretch] |= lead[stretch].sum() > _SUSPECT
+        least = _SUSPECT if stretch.stop < lead.size - _END else _SUSPECT_AT_THE_END
+        suspect[stretch] = lead[stretch].sum() > least
     total = 0
     for stretch in runs(suspect, _CONTEXT):
         near = (grid[stretch.start] <= axis) & (axis <= grid[stretch.stop] + _STEP)
@@ -78,4 +80,4 @@ def _lead(level: np.ndarray, phase: np.ndarray) -> np.ndarray:
     lead = np.diff(phase - np.convolve(padded, _KERNEL, "valid"))
     unseen = np.zeros(lead.size)  # what a change of slope just outside the sweep would explain
     unseen[:_REACH] = _WEIGHTS[: lead.size]
-    return np.sign(lead) * (np.abs(lead) - unseen - unseen[::-1]).clip(0)
+    return lead - unseen - unseen[::-1]

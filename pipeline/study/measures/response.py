@@ -15,7 +15,7 @@ _STEEP = 0.5
 
 
 def gain(frequency: np.ndarray, response: np.ndarray, *, at: float | None = None) -> float:
-    bode = bode_of(frequency, response)
+    bode = bode_of(frequency, response, whole=at is not None)
     place = _pass_band(bode) if at is None else bode.place(at)
     bode.check_resolved(place, place)
     return bode.level_at(place)
@@ -23,16 +23,16 @@ def gain(frequency: np.ndarray, response: np.ndarray, *, at: float | None = None
 
 def bandwidth(frequency: np.ndarray, response: np.ndarray, *, at: float | None = None) -> float:
     """Where the gain first falls 3 dB below that of the pass band."""
-    return _corner(bode_of(frequency, response), at, upper=True)
+    return _corner(bode_of(frequency, response, whole=at is not None), at, upper=True)
 
 
 def low_corner(frequency: np.ndarray, response: np.ndarray, *, at: float | None = None) -> float:
-    return _corner(bode_of(frequency, response), at, upper=False)
+    return _corner(bode_of(frequency, response, whole=at is not None), at, upper=False)
 
 
 def rejection(frequency: np.ndarray, response: np.ndarray, *, at: float | None = None) -> float:
     """By how many dB a disturbance is weakened."""
-    bode = bode_of(frequency, response)
+    bode = bode_of(frequency, response, whole=at is not None)
     place = bode.axis[0] if at is None else bode.place(at)
     bode.check_resolved(place, place)
     return -bode.level_at(place)

@@ -61,7 +61,7 @@ def phase_margin(
 
 def gain_margin(frequency: np.ndarray, response: np.ndarray, *, sign: float | None = None) -> float:
     """The least change of gain, up or down, that makes a stable loop unstable, or the reverse."""
-    bode = bode_of(frequency, response)
+    bode = bode_of(frequency, response, whole=True)
     loop = _loop(bode, sign)
     stable = loop.is_stable()
     for place, level, _ in sorted(loop.reversals, key=lambda reversal: abs(reversal.level)):
