@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pipeline.errors import UserError
 
+Kind = Literal["plain", "dB", "degrees", "radians"]
 LONGEST_UNIT = 40  # characters
 _BASES = ("[mass]", "[length]", "[time]", "[current]", "[temperature]")
 _PLAIN = ("-", "1", "count")
-_LOGARITHMIC = re.compile(r"dB\w*")
+_LEVELS = {"dB": "1", "dBc": "1", "dBV": "V", "dBm": "sqrt(W)", "dBohm": "ohm"}  # 20 log10 of this
 _UNIT = re.compile(r"(?:[^\W\d_]+|[%°*/() ]|(?<!\d)1(?=/)|\^-?\d(?:\.\d)?(?![\d^]))+")
 _SPELLINGS = {  # as designers write it: as the library reads it
     r"\*\*": "^",
@@ -28,12 +29,20 @@ _SPELLINGS = {  # as designers write it: as the library reads it
 class Unit(NamedTuple):
     dimension: tuple[float, ...]  # the exponents of kg, m, s, A and K
     factor: float = 1.0
-    offset: float = 0.0  # a value in SI is `factor * value + offset`
-    kind: str = "plain"  # or "dB", "degrees" or "radians"
+    offset: float = 0.0
+    kind: Kind = "plain"
+
+    def in_si(self, values: Any) -> Any:
+        return self.factor * values + self.offset
 
 
 _NONE = (0.0,) * len(_BASES)
-_ANGLES = {"deg": "degrees", "degree": "degrees", "degrees": "degrees", "rad": "radians"}
+_ANGLES: dict[str, Kind] = {
+    "deg": "degrees",
+    "degree": "degrees",
+    "degrees": "degrees",
+    "rad": "radians",
+}
 
 
 def read_unit(text: str) -> Unit:
@@ -43,8 +52,10 @@ def read_unit(text: str) -> Unit:
         spelt = re.sub(pattern, replacement, spelt)  # type: ignore[call-overload]
     if spelt in _PLAIN:
         return Unit(_NONE)
-    if spelt in _ANGLES or _LOGARITHMIC.fullmatch(spelt):
-        return Unit(_NONE, kind=_ANGLES.get(spelt, "dB"))
+    if spelt in _ANGLES:
+        return Unit(_NONE, kind=_ANGLES[spelt])
+    if spelt in _LEVELS:
+        return Unit(read_unit(_LEVELS[spelt]).dimension, kind="dB")
     advice = "write it as V, kohm, uA/V^2 or nV/sqrt(Hz), or 1 for a plain number"
     unknown = UserError(f"{text[:LONGEST_UNIT]!r} is not a known unit; {advice}")
     if len(text) > LONGEST_UNIT or not _UNIT.fullmatch(spelt):

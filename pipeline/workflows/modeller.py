@@ -6,13 +6,14 @@ from importlib import metadata
 from caffeine import Scale
 from pipeline.modelling.assessment import Conditions, Judge, level_checks
 from pipeline.modelling.comparison import Score, equation_scores
+from pipeline.modelling.consistent import balanced_equation, declared_units
 from pipeline.modelling.constants import fit_formula, template_of
 from pipeline.modelling.fitting import by_target, search
 from pipeline.modelling.options import Options
 from pipeline.modelling.parallel import spread
 from pipeline.modelling.task import Task
 from pipeline.store.dataset import Output
-from pipeline.store.models import OwnFormula, SavedModels, Target
+from pipeline.store.models import OwnFormula, SavedModels, Target, Textbook
 from pipeline.store.origin import Origin
 from pipeline.workflows.watcher import Watcher
 
@@ -30,6 +31,8 @@ class Modeller:
         by_target(options.given.get("start"), task)  # a mistake shows before the searches
         for text in self._formulas.values():
             template_of(task, text)
+        if options.given.get("consistent_units"):
+            declared_units(task)
 
     def targets(self, data: str) -> Iterator[Target]:
         """Each as its search ends. `data` is the task's path as the saved file should give it."""
@@ -81,6 +84,12 @@ class Modeller:
             model, constants = fit_formula(task, text, train, judge.scale)
             equation = judge.equation(model)
             target.formula = OwnFormula(equation=equation, written=text, constants=constants)
+        if self.options.given.get("consistent_units") and not target.textbook:
+            balanced, meaning = balanced_equation(task, output, min(self.options.effort, 1))
+            target.textbook = Textbook(
+                equation=balanced and judge.equation(balanced), meaning=meaning
+            )
+            self.watcher.textbook(output, target.textbook, judge.scale)
         self._scales[name] = target.scale if target.scale.relative else found.scale
         self.scores += equation_scores(task, target, found.seconds)
         return target
