@@ -9,6 +9,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 
 from pipeline.baselines.gaussian_process import GaussianProcess
+from pipeline.baselines.mars import Mars
 from pipeline.baselines.posynomial import Posynomial
 
 EVERY = 10**9
@@ -82,12 +83,6 @@ class SupportVectors:
         return self.svr.predict(X)
 
 
-def _mars(degree: int, terms: int = 20) -> Any:
-    from pyearth import Earth  # compiled, and apt to break with a new NumPy
-
-    return Earth(max_degree=degree, max_terms=terms, thresh=1e-4)
-
-
 METHODS = {
     "Gaussian process": Method(
         GaussianProcess, lambda gp: gp.points.size + gp.weights.size + gp.lengths.size, _LOGS
@@ -110,8 +105,8 @@ METHODS = {
         },
     ),
     "MARS": Method(
-        _mars,
-        lambda mars: 2 * mars.coef_.size - 1,
+        Mars,
+        lambda mars: 2 * mars.weights.size - 1,
         _LOGS | {"degree": [2, 1, 3]},
         final={"terms": 50},
         max_rows=1000,

@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -97,7 +97,7 @@ def fit_baseline(name: str, X: Any, y: Any, seed: int = 0, scale: Scale | None =
         columns = _telling_inputs(X, y, method.max_inputs, seed)
         X = X[:, columns]
         choices = _useful_choices(method, X, y, scale)
-        settings = _descend(choices, lambda trial: _validation_error(method, trial, X, y))
+        settings = _descend(choices, partial(_validation_error, method, X, y))
         fit = Fit(method, settings | method.final, X, y)
     parameters, seconds = int(method.parameters(fit.model)), time.process_time() - start
     return Baseline(name, fit, settings, columns, len(y), parameters, seconds, scale, sign)
@@ -126,20 +126,29 @@ def _useful_choices(method: Method, X: np.ndarray, y: np.ndarray, scale: Scale) 
     }
 
 
-def _descend(choices: dict[str, list[Any]], error: Callable[[Settings], float]) -> Settings:
+def _descend(choices: dict[str, list[Any]], error: Callable[[Settings, float], float]) -> Settings:
     """Choose the two logarithms together, then each other setting with the rest at their best."""
-    known_error = cache(lambda values: error(dict(zip(choices, values, strict=True))))
     best = {name: values[0] for name, values in choices.items()}
+    if all(len(values) == 1 for values in choices.values()):
+        return best
+    lowest = error(best, np.inf)
     logs = [name for name in choices if name.startswith("log_")]
     for names in [logs, *([name] for name in choices if name not in logs)]:
         combinations = product(*(choices[name] for name in names))
         trials = [best | dict(zip(names, values, strict=True)) for values in combinations]
-        best = min(trials, key=lambda trial: known_error(tuple(trial.values())))
+        for trial in [trial for trial in trials if trial != best]:
+            if (found := error(trial, lowest)) < lowest:
+                best, lowest = trial, found
     return best
 
 
-def _validation_error(method: Method, settings: Settings, X: np.ndarray, y: np.ndarray) -> float:
-    """Squared error, in units of y's range, on rows left out in turn. The rows come shuffled."""
+def _validation_error(
+    method: Method, X: np.ndarray, y: np.ndarray, settings: Settings, to_beat: float
+) -> float:
+    """Squared error, in units of y's range, on rows left out in turn. The rows come shuffled.
+
+    It stops adding once it has passed `to_beat`.
+    """
     rows = np.arange(min(len(y), TUNING_ROWS + _CHECKED_ROWS))
     if len(rows) >= 2 * TUNING_ROWS:
         folds = [rows[TUNING_ROWS:]]
@@ -150,4 +159,6 @@ def _validation_error(method: Method, settings: Settings, X: np.ndarray, y: np.n
         train = np.setdiff1d(rows, fold)[:TUNING_ROWS]
         predicted = Fit(method, settings, X[train], y[train]).predict(X[fold])
         total += np.sum(((predicted - y[fold]) / (np.ptp(y) or 1.0)) ** 2)
+        if not total < to_beat:
+            break
     return total if np.isfinite(total) else np.inf

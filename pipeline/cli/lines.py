@@ -28,8 +28,8 @@ def textbook_lines(output: Output, textbook: Textbook, scale: Scale) -> list[str
     return [f"  {output.name} = {equation.text}", f"      {_errors(equation, scale, output.unit)}"]
 
 
-def target_lines(target: Target, earlier: Target | None = None) -> list[str]:
-    """The equations, each with its misses below it."""
+def target_lines(target: Target, shown: list[Target], earlier: Target | None) -> list[str]:
+    """The equations, each with its misses below it. `earlier` is the one that this replaces."""
     if not target.useful:
         lines = [f"  {target.name}: no useful equation, as none beats a constant; {_ADVICE}"]
     elif target.short == target.best:
@@ -45,16 +45,18 @@ def target_lines(target: Target, earlier: Target | None = None) -> list[str]:
         lines += _equation_lines("your formula", target, own.equation)
         values = [f"{name} = {quantity(value, digits=4)}" for name, value in own.constants.items()]
         lines += [f"      with {listing(values, 20)}"] * bool(values)
-    if target.condition:
-        lines.append(f"      holds where {target.condition} ({_record(target.condition)})")
+    alike = [other.name for other in shown if other.condition == target.condition]
+    if target.condition and alike:
+        lines.append(f"      holds where {alike[0]} does")
+    elif target.condition:
+        lines.append(f"      holds where {target.condition}{_record(target.condition)}")
     return lines
 
 
 def _record(condition: Condition) -> str:
-    return (
-        f"this leaves out {condition.caught:,} of {count(condition.bad, 'bad row')} "
-        f"and {condition.lost:,} of {condition.good:,} good"
-    )
+    bad = f"{condition.caught:,} of {count(condition.bad, 'bad row')}"
+    good = f"{condition.lost:,} of {condition.good:,} good"
+    return f" (this leaves out {bad} and {good})" if condition.bad else ""
 
 
 def _equation_lines(label: str, target: Target, equation: Equation) -> list[str]:

@@ -31,6 +31,7 @@ class Terminal(Watcher):
     def __init__(self, bar: Progress) -> None:
         self._bar, self._step, self._heading = bar, bar.add_task(""), ""
         self._earlier: dict[str, Target] = {}
+        self._shown: list[Target] = []
 
     def track(self, doing: str, steps: Iterable[T], total: int) -> Iterator[T]:
         if self._bar.disable and total:
@@ -57,7 +58,8 @@ class Terminal(Watcher):
         self._show("Textbook equations", textbook_lines(output, textbook, scale))
 
     def target(self, target: Target) -> None:
-        lines = target_lines(target, self._earlier.get(target.name))
+        lines = target_lines(target, self._shown, self._earlier.get(target.name))
+        self._shown.append(target)
         self._show("Equations over the inputs", lines)
 
     def pause(self) -> None:

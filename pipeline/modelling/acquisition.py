@@ -15,7 +15,7 @@ from pipeline.store.dataset import Output
 from pipeline.store.indicators import indicators
 from sampling import Point, Space
 
-COMMITTEE_EFFORT = 0.08
+COMMITTEE_EFFORT = 0.04
 FEWEST_CANDIDATES = 3000
 CANDIDATES_A_CHOICE = 10
 # Candidates are drawn from the unit cube stretched by one of these, and clipped back into it:

@@ -71,7 +71,7 @@ class Conditions:
             return _distances(model, found.scale, part.X, task.values(name, part)) <= wild
 
         condition = (found.useful and self._parting(good(task.train))) or self.of_failures(name)
-        part = task.test if len(task.test) else task.train
+        part = task.test + task.edge if len(task.test) else task.train
         return condition and with_record(condition, task.columns(part), good(part))
 
     def _parting(self, good: np.ndarray) -> Condition | None:

@@ -10,6 +10,7 @@ from pipeline.text.wording import percent, quantity
 ABSOLUTE_UNITS = {"dB", "dBm", "dBc", "deg", "degrees", "°", "°C", "degC", "rad"}
 _RELATIVE_UNITS = {"Hz", "s", "A", "W", "V/s", "F", "H", "S", "Ω", "Ohm", "ohm", "J", "C", "rad/s"}
 _WIDE = 10  # the ratio of an output's large values to its small ones
+_PLAIN = 1e-2, 1e3  # a number with no unit, and outside these, is no ratio, angle or voltage
 EXACT = 1e-6  # of the range: a simulator prints about seven digits
 
 
@@ -18,10 +19,11 @@ def miss_scale(y: np.ndarray, unit: str, fitted: Scale | None = None) -> Scale:
     if unit in ABSOLUTE_UNITS:
         return Scale()
     if not ((y > 0).all() or (y < 0).all()):
-        return fitted if fitted and fitted.kind == "asinh" else Scale()
+        return fitted or Scale()
     small, large = np.quantile(np.abs(y), [0.02, 0.98])
     wide = large > _WIDE * small and (fitted is None or fitted.relative)
-    return Scale("log" if wide or unit in _RELATIVE_UNITS else "linear")
+    is_odd = not unit and not _PLAIN[0] < large < _PLAIN[1]
+    return Scale("log" if wide or is_odd or unit in _RELATIVE_UNITS else "linear")
 
 
 def span_of(y: np.ndarray) -> float:

@@ -40,6 +40,11 @@ class Part:
     def __len__(self) -> int:
         return len(self.X)
 
+    def __add__(self, other: "Part") -> "Part":
+        return Part(
+            *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
     def take(self, which: np.ndarray) -> "Part":
         return Part(self.X[which], self.Y[which], self.weights[which], self.devices[which])
 

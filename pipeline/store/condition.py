@@ -55,7 +55,7 @@ class Clause(BaseModel):
 
 
 class Condition(BaseModel):
-    """Clauses that must all hold, with their record on the test rows, or else the training rows."""
+    """Clauses that must all hold, with their record on unseen rows, or else the training rows."""
 
     clauses: Annotated[list[Clause], Field(min_length=1, max_length=16)]
     bad: int = 0  # rows that failed, were filtered out, or lay in another regime

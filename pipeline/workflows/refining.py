@@ -1,5 +1,6 @@
 """The work of `refine`: simulate where the equations are least sure, then find them again."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +30,7 @@ from sampling import Point, Space
 
 MOST_SIMULATIONS = 10_000
 MOST_ROUNDS = 3
-SMALLEST_ROUND = 10
+ROUND = 0.3  # of the rows that there are: fewer would hardly change the equations
 
 
 def refine_folder(
@@ -71,16 +72,16 @@ def add_doubtful_rows(
     simulator: Mapping[str, Any],
 ) -> None:
     """Simulate in rounds, each chosen with the rows before it. The modellers get the new rows."""
-    watcher, before = modellers[0].watcher, read_dataset(folder).added
-    rounds = int(np.clip(simulations // SMALLEST_ROUND, 1, MOST_ROUNDS))
+    watcher, before = modellers[0].watcher, read_dataset(folder)
+    rounds = min(math.ceil(simulations / (ROUND * before.counts["train"].rows)), MOST_ROUNDS)
     sizes = [len(share) for share in np.array_split(range(simulations), rounds)]
     for size in watcher.track("simulating where the equations are least sure", sizes, rounds):
-        if points := _next_points(folder, modellers, size, focus):
+        if size and (points := _next_points(folder, modellers, size, focus)):
             add_rows(folder, points, **simulator)
         for modeller in modellers:
             modeller.task = load_task(folder, modeller.task.selection)
     dataset = read_dataset(folder)
-    added, rows = dataset.added - before, dataset.counts["train"].rows
+    added, rows = dataset.added - before.added, dataset.counts["train"].rows
     short = "; no other design is left in the ranges" * (added < simulations)
     watcher.note(f"added {count(added, 'chosen row')}, for {rows:,} training rows in all{short}")
 

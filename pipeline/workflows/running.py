@@ -57,6 +57,7 @@ def model_and_refine(
         modeller = Modeller(load_task(folder, selection), options, watcher)
         shelf = Shelf(folder, modeller.task, named=True)
         watcher.task(modeller.task)
+        modeller.explain()
         if to_choose:
             add_doubtful_rows(folder, [modeller], to_choose, (), simulator)
         return finish(modeller, shelf)

@@ -6,6 +6,7 @@ from sklearn.gaussian_process.kernels import Matern
 
 from caffeine import relative_error
 from pipeline.baselines.gaussian_process import GaussianProcess, negative_log_likelihood
+from pipeline.baselines.mars import pruned
 from pipeline.baselines.methods import METHODS
 from pipeline.baselines.posynomial import Posynomial
 from pipeline.baselines.tuning import fit_baseline
@@ -69,3 +70,18 @@ def test_the_gaussian_process_predicts_as_scikit_learns_does():
     kernel = Matern(ours.lengths, nu=2.5)
     reference = GaussianProcessRegressor(kernel, alpha=ours.noise, optimizer=None).fit(X, y)
     np.testing.assert_allclose(ours.predict(new), reference.predict(new), atol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pruning_agrees_with_refitting_for_every_term(seed):
+    rng = np.random.default_rng(seed)
+    basis = np.column_stack([np.ones(60), rng.normal(size=(60, 9)) @ rng.normal(size=(9, 9))])
+    y = basis[:, [2, 5, 6]].sum(axis=1) + rng.normal(size=60)
+
+    def error(kept):
+        return np.linalg.lstsq(basis[:, kept], y)[1][0]
+
+    sets = [list(range(10))]
+    while len(last := sets[-1]) > 1:
+        sets.append(min(([c for c in last if c != gone] for gone in last[1:]), key=error))
+    assert pruned(basis, y) == min(sets, key=lambda k: error(k) / (61.5 - 2.5 * len(k)) ** 2)

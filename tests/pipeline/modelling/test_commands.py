@@ -123,6 +123,13 @@ def test_a_large_table_states_the_baselines_subsets(tmp_path, monkeypatch, capsy
     assert stated in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_a_broken_py_earth_costs_only_its_own_row(model, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "pyearth", None)
+    assert model("--target", "fc") == 0
+    assert "MARS is left out of the comparison" in capsys.readouterr().err
+    assert set(METHODS) - set(pd.read_csv(tmp_path / "comparison.csv").method) == {"MARS"}
+
+
 def test_a_folder_that_cannot_be_made_is_refused_before_the_search(model, tmp_path, capsys):
     (tmp_path / "file").touch()
     assert model(*BOTH, "--out", tmp_path / "file" / "out") == 1

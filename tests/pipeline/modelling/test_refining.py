@@ -29,7 +29,7 @@ print drop feed
 """
 pytestmark = pytest.mark.filterwarnings("ignore")
 VARY = ["r=100:100k:log", "v=0.4:5"]
-QUICK = {"effort": 0.05, "jobs": 1, "baselines": False}
+QUICK = {"effort": 0.05, "jobs": 1, "baselines": False, "textbook": False}
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,7 @@ def test_run_spends_its_budget_once(drawn, tmp_path):
     words = [f"{drawn.parent}/diode.cir", f"--out={tmp_path}", *(f"--vary={v}" for v in VARY)]
     words += ["--train=48", "--test=8", "--target=drop", "--effort=0.05", "--jobs=1"]
     for _ in range(2):
-        assert run_command("run", [*words, "--no-baselines"]) == 0
+        assert run_command("run", [*words, "--no-baselines", "--no-textbook"]) == 0
         dataset = read_dataset(tmp_path)
         assert (dataset.counts["train"].rows, dataset.added) == (48, 8)
 
