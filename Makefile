@@ -10,7 +10,7 @@ demo: $(VENV)/installed ngspice
 
 test: $(VENV)/installed-dev ngspice
 	@scripts/install-system.sh ngspice-program
-	@scripts/install-system.sh adms chromium || echo "The tests that need those will be skipped."
+	@scripts/install-system.sh adms chromium firefox-esr || echo "The tests that need those will be skipped."
 	$(BIN)/python -m pytest -n auto --dist loadfile
 
 lint: $(VENV)/installed-dev

@@ -90,6 +90,8 @@ class Notation:
 
     def _term(self, term: Term) -> str:
         above, below = self._weight(abs(float(term.weight)))
+        if below and any(isinstance(f, Call) and f.operator == "atan" for f in term.factors):
+            above, below = [self.divide(above or [self.number(1.0)], below)], []  # 180/pi*atan(x)
         for factor in _with_shared_powers(term.factors):
             if not isinstance(factor, Call) and factor.exponent < 0:
                 below.append(self._factor(replace(factor, exponent=-factor.exponent)))

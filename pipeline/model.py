@@ -10,8 +10,8 @@ from pathlib import Path
 from pipeline.cli.command import run_command
 from pipeline.cli.modelling_options import (
     add_modelling_arguments,
-    model_command,
     modelling_options,
+    repeating_command,
     selection,
 )
 from pipeline.errors import UserError
@@ -60,6 +60,7 @@ def execute(args: argparse.Namespace) -> int:
     from pipeline.workflows.modelling import model_task
 
     task = load_task(data, selection(args, reading=read_options(args)), args.test)
+    words = ["model", data.resolve().name, "--out", out.resolve().name]
     with terminal() as watcher:
         watcher.task(task)
         results = model_task(
@@ -68,7 +69,7 @@ def execute(args: argparse.Namespace) -> int:
             seed=args.seed,
             jobs=args.jobs or -1,
             baselines=not args.no_baselines,
-            command=model_command(args, data, out, "test", "decimal", "capital_m", "sheet"),
+            command=repeating_command(args, words, "test", "decimal", "capital_m", "sheet"),
             out_is_named=args.out is not None,
             watcher=watcher,
             **options,

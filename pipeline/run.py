@@ -9,8 +9,8 @@ import sys
 from pipeline.cli.command import run_command
 from pipeline.cli.modelling_options import (
     add_modelling_arguments,
-    model_command,
     modelling_options,
+    repeating_command,
     selection,
 )
 from pipeline.cli.simulation_options import (
@@ -42,13 +42,14 @@ def execute(args: argparse.Namespace) -> int:
 
     from pipeline.cli.terminal import conclude, terminal
     from pipeline.modelling.options import Options
+    from pipeline.report.commands import run_words
     from pipeline.workflows.running import draw_rows, model_and_refine
 
     show_messages()
     settle_study(args)
     dataset, to_choose = draw_rows(args.study, args.out, args.refine, generation_options(args))
     args.seed = dataset.seed
-    command = model_command(args, args.out, args.out)
+    command = repeating_command(args, run_words(dataset, args.out, to_choose))
     given = {"random_state": args.seed} | given
     options = Options(given, args.jobs or -1, not args.no_baselines, command)
     with terminal() as watcher:

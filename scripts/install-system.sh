@@ -12,7 +12,7 @@ for need in "$@"; do
     case $need in
         ngspice-program) command -v ngspice >/dev/null && continue ;;
         adms) command -v admsXml >/dev/null && continue ;;
-        chromium) command -v chromium >/dev/null && continue ;;
+        chromium | firefox-esr) command -v "$need" >/dev/null && continue ;;
     esac
     case $need:$manager in
         ngspice-library:apt-get) packages="$packages libngspice0 ngspice" ;;

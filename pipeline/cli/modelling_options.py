@@ -63,16 +63,20 @@ def modelling_options(args: argparse.Namespace) -> dict[str, Any]:
     return options
 
 
-def model_command(args: argparse.Namespace, data: Path, out: Path, *more: str) -> str:
-    """The `model` command that repeats this run. `more` are other options of `args` to include."""
+def repeating_command(args: argparse.Namespace, first: list[str], *more: str) -> str:
+    """The command that repeats this run anywhere: files are named without their folders.
+
+    `first` are its opening words, and `more` other options of `args` to include.
+    """
     parser = argparse.ArgumentParser()
     add_modelling_arguments(parser)
     defaults = vars(parser.parse_args([])) | {"seed": 0} | dict.fromkeys(more)
-    words = ["caffeine-spice", "model", str(data), "--out", str(out)]
+    words = ["caffeine-spice", *first]
     for name, default in sorted(defaults.items()):
         value, flag = getattr(args, name), "--" + name.replace("_", "-")
         if value is True:
             words.append(flag)
         elif value not in (None, default):
+            value = Path(value).name if name == "grammar" or isinstance(value, Path) else value
             words += [f"{flag}={item}" for item in (value if isinstance(value, list) else [value])]
     return shlex.join(words)

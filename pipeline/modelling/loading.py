@@ -17,7 +17,6 @@ from pipeline.modelling.columns import (
     given_units,
     numeric_columns,
 )
-from pipeline.modelling.failures import read_failures
 from pipeline.modelling.formulas import (
     definitions,
     expression_of,
@@ -31,7 +30,6 @@ from pipeline.modelling.task import Part, Task
 from pipeline.store.dataset import (
     DEVICE_FILES,
     EDGE_FILE,
-    FAILURES_FILE,
     TEST_FILE,
     TRAIN_FILE,
     Dataset,
@@ -81,7 +79,6 @@ def load_task(data: Any, selection: Selection | None = None, test: Any = None) -
         files=files,
         notes=notes,
         dataset=dataset,
-        failures=read_failures(Path(data, FAILURES_FILE)) if dataset else [],
     )
     _add_unseen_rows(task, reader, data, test)
     _check_targets(task)

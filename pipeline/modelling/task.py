@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.expression import Sum
-from pipeline.modelling.failures import FailureCount
 from pipeline.store.dataset import Dataset, Output
 from pipeline.store.indicators import numeric_inputs
 from pipeline.store.origin import Selection
@@ -67,7 +66,6 @@ class Task:
     files: str = ""  # the digest of the files that were read
     notes: list[str] = field(default_factory=list)  # what was left out, and why
     dataset: Dataset | None = None
-    failures: list[FailureCount] = field(default_factory=list)
 
     @cached_property
     def inputs(self) -> list[Variable]:

@@ -34,7 +34,7 @@ class Axis:
         sizes = np.abs(finite[finite != 0]) if finite.any() else np.ones(1)
         if finite.min() > 0 and finite.min() >= least:
             return cls(label, finite, log=sizes.max() > _WIDE * sizes.min())
-        small, usual = np.quantile(sizes, [0.02, 0.25])
+        small, usual = np.quantile(sizes, [0.02, 0.25], method="lower")
         if sizes.max() <= _WIDE * max(usual if finite.max() >= 0 else small, least):
             return cls(label, finite)
         smallest = max(small, least, sizes.max() / 10**_MOST_DECADES)

@@ -16,7 +16,7 @@ from pipeline.report.axes import Axis
 
 WIDTH, HEIGHT = 320, 200
 _TOP, _BOTTOM = 8, 180
-_CHARACTER = 7.0  # the width of one in a tick's label, at most
+_CHARACTER = 8.0  # the width of one in a tick's label, at most
 _REACH = 9.0  # of a link, around its dot
 
 

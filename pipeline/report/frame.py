@@ -18,7 +18,7 @@ def render_page(package: str, template: str, /, **context: Any) -> str:
     )
     for name in ("count", "interval", "listing", "percent", "quantity"):
         environment.filters[name] = getattr(wording, name)
-    environment.filters["amount"] = amount
+    environment.filters |= {"amount": amount, "change": change}
     return environment.get_template(template).render(**context)
 
 
@@ -27,3 +27,8 @@ def amount(value: float | None, unit: str = "", digits: int = 3) -> str:
     if value is None or value != value:
         return "–"
     return wording.quantity(value, unit, digits).replace("-", "−")
+
+
+def change(value: float | None, unit: str = "") -> str:
+    """The same with its sign, to two digits."""
+    return "+" * ((value or 0) > 0) + amount(value, unit, 2)

@@ -1,14 +1,16 @@
 """Equations as MathML, which browsers typeset by themselves."""
 
+from collections.abc import Sequence
 from html import escape
 
 from markupsafe import Markup
 
 from caffeine.model import Model
 from caffeine.notation import Signed
-from caffeine.typesetting import Typeset, scientific
+from caffeine.typesetting import Line, Typeset, scientific
 
 _FUNCTIONS = {"log": "<mi>ln</mi>", "log10": "<msub><mi>log</mi><mn>10</mn></msub>"}
+_OPEN, _CLOSE = (f'<mo lspace="0" rspace="0">{bracket}</mo>' for bracket in "()")
 _DOT = '<mo lspace="0.15em" rspace="0.15em">·</mo>'
 
 
@@ -39,7 +41,7 @@ class MathNotation(Typeset):
 
     @staticmethod
     def brackets(text: str) -> str:
-        return _row(f"<mo>(</mo>{_row(text)}<mo>)</mo>")
+        return _row(f"{_OPEN}{_row(text)}{_CLOSE}")
 
     def multiply(self, factors: list[str]) -> str:
         return _DOT.join(factors)
@@ -72,13 +74,16 @@ def _signed(terms: list[Signed]) -> list[str]:
 
 def _line(name: str, terms: list[Signed]) -> str:
     """A `math` element a term, so that a long sum wraps like text."""
-    first, *others = _signed(terms)
-    pieces = [f"{name}<mo>=</mo>{first}", *others]
+    pieces = [f'{name}<mo form="infix">=</mo>', *_signed(terms)]
     return "".join(f'<math displaystyle="true">{piece}</math><wbr>' for piece in pieces)
 
 
+def lines_html(lines: list[Line], units: Sequence[str]) -> Markup:
+    """`units` are those of the first lines."""
+    notes = (f' <span class="unit">[{escape(unit)}]</span>' if unit else "" for unit in units)
+    return Markup("".join(f"<div>{_line(*line)}{next(notes, '')}</div>" for line in lines))
+
+
 def equation_html(target: str, model: Model, unit: str = "") -> Markup:
-    """The equation, then a line for each long sum that was taken out of it."""
-    first, *others = [_line(*line) for line in MathNotation.lines(target, model.names, model.parts)]
-    first += f' <span class="unit">[{escape(unit)}]</span>' if unit else ""
-    return Markup(f"<div>{first}</div>" + "".join(f'<div class="part">{o}</div>' for o in others))
+    """The equation, then a line for each step and each long sum that was taken out of it."""
+    return lines_html(MathNotation.lines(target, model.names, model.parts), [unit])

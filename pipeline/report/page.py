@@ -1,106 +1,74 @@
 """Gathers what the report shows and fills in its template."""
 
-import shlex
-from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
-from pipeline.modelling.comparison import (
-    EQUATIONS,
-    Score,
-    error_table,
-    mean_error,
-    subset_text,
-    winners,
-)
-from pipeline.modelling.ranges import centre
-from pipeline.modelling.task import Task
-from pipeline.report.charts import MOST_DOTS, curve_charts, fit_charts, front_chart
-from pipeline.report.frame import render_page
-from pipeline.report.influence import influences
-from pipeline.report.mathml import equation_html
-from pipeline.store.models import SavedModels, Target
+import numpy as np
 
-_CURVES = 3
+from pipeline.errors import UserError
+from pipeline.modelling.comparison import Score
+from pipeline.modelling.misses import miss_text
+from pipeline.modelling.task import Task
+from pipeline.report.commands import repeating_commands, source_file
+from pipeline.report.comparison import comparison_of
+from pipeline.report.failures import failure_causes
+from pipeline.report.frame import render_page
+from pipeline.report.sections import Section
+from pipeline.store.models import SavedModels
+from pipeline.text.wording import count, quantity
+from sampling import Variable
+
+_SETS = {"train": "training", "test": "test", "edge": "edge"}
 
 
 def report_html(
-    problem: Task, tasks: dict[str, Task], models: SavedModels, scores: list[Score], command: str
+    task: Task, tasks: dict[str, Task], models: SavedModels, scores: list[Score], command: str
 ) -> str:
+    """`task` is the last run's, and `tasks` has each target's, if its rows are still there."""
+    sections = [Section(t, tasks.get(t.name), f"t{n}") for n, t in enumerate(models.targets)]
+    try:
+        causes, damage = failure_causes(Path(task.path), task.dataset) if task.dataset else [], ""
+    except UserError as error:  # The equations must not be lost over this.
+        causes, damage = [], str(error).replace(f"{task.path}/", "")
     return render_page(
         "pipeline.report",
         "report.html",
-        problem=problem,
+        task=task,
         models=models,
-        commands=list(filter(None, [_generate_command(problem), command])),
-        sections=[
-            _section(tasks[t.name], t, f"t{index}")
-            for index, t in enumerate(models.targets)
-            if t.name in tasks
-        ],
-        comparison=_comparison(scores),
-        typeset=equation_html,
-        centre=centre,
-        most_dots=MOST_DOTS,
+        sections=sections,
+        rows=_row_counts(task),
+        is_tested=any(target.test_rows for target in models.targets),
+        comparison=comparison_of(models.targets, scores),
+        causes=causes,
+        damage=damage,
+        commands=repeating_commands(task, command),
+        source=source_file(task),
+        options=_options(models.options),
+        miss_text=miss_text,
+        range_text=_range_text,
     )
 
 
-def _generate_command(problem: Task) -> str:
-    dataset = problem.dataset
-    if dataset is None:
-        return ""
-    words = ["caffeine-spice", "generate", dataset.source.study, "--out", problem.path]
-    words += [f"--vary={text}" for text in dataset.source.vary]
-    words += [f"--design={dataset.design}", f"--seed={dataset.seed}"]
-    # An extended dataset is repeated by the same extensions.
-    totals = {name: list(accumulate(sizes)) or [0] for name, sizes in dataset.batches.items()}
-    steps = range(max(map(len, totals.values()), default=1))
-    return "\n".join(
-        shlex.join(
-            [*words, *(f"--{n}={rows[min(step, len(rows) - 1)]}" for n, rows in totals.items())]
-        )
-        for step in steps
-    )
+def _row_counts(task: Task) -> list[str]:
+    """A row counts if some output has a value in it."""
+    counts = []
+    for name, word in _SETS.items():
+        part = getattr(task, name)
+        empty = int(np.isnan(part.Y).all(axis=1).sum())
+        why = "failed" if task.dataset and not task.selection.where else "left out"
+        text = count(len(part) - empty, f"{word} row") + f" ({empty:,} more {why})" * bool(empty)
+        counts += [text] * bool(len(part))
+    return counts
 
 
-def _section(problem: Task, target: Target, anchor: str) -> dict[str, Any]:
-    train, test = problem.rows(target.name)
-    ranked = influences(target.equation("best").model, problem.inputs, train.X)
-    main = [influence.input for influence in ranked[:_CURVES]]
-    parity, residuals = fit_charts(target, test if target.test_rows else train)
-    used = target.equation("short").model.used_inputs
-    return {
-        "target": target,
-        "anchor": anchor,
-        "ranges": [item for item in problem.inputs if item.name in used],
-        "influences": ranked,
-        "front": front_chart(target, anchor),
-        "parity": parity,
-        "residuals": residuals,
-        "curves": curve_charts(target, problem.inputs, main),
-    }
+def _range_text(item: Variable) -> str:
+    """In the unit that equations take, with no prefix."""
+    if item.is_text:
+        return ", ".join(map(str, item.values))
+    low, high = (quantity(end, digits=4).replace("-", "−") for end in (item.low, item.high))
+    return f"{low} to {high} {item.unit}".strip()
 
 
-def _comparison(scores: list[Score]) -> dict[str, Any] | None:
-    table = error_table(scores)
-    if table.keys() <= set(EQUATIONS.values()):
-        return None
-    whole = table[EQUATIONS["best"]]
-    methods: list[dict[str, Any]] = [
-        {
-            "name": name,
-            "ours": name in EQUATIONS.values(),
-            "scores": row,
-            "total": sum(score.test_error or 0 for score in row.values()),
-            "mean": mean_error(row, scores),
-            "seconds": sum(score.fit_seconds for score in row.values()) / len(row),
-            "parameters": round(sum(score.parameters for score in row.values()) / len(row)),
-            "subset": subset_text(row, whole),
-        }
-        for name, row in table.items()
-    ]
-    return {
-        "targets": list(whole),
-        "methods": sorted(methods, key=lambda method: method["mean"]),
-        "longest": max(method["total"] for method in methods) or 1,
-        "winners": winners(scores),
-    }
+def _options(options: dict[str, Any]) -> dict[str, Any]:
+    """A grammar may be a file of the user's."""
+    return {name: Path(str(v)).name if name == "grammar" else v for name, v in options.items()}

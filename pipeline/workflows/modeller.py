@@ -9,6 +9,7 @@ from pipeline.modelling.assessment import Conditions, Judge, level_checks
 from pipeline.modelling.comparison import Score, equation_scores
 from pipeline.modelling.consistent import balanced_equation, declared_units
 from pipeline.modelling.constants import fit_formula, template_of
+from pipeline.modelling.decibels import with_decibel_form
 from pipeline.modelling.fitting import Found, by_target, search
 from pipeline.modelling.options import Options
 from pipeline.modelling.parallel import spread
@@ -108,7 +109,9 @@ class Modeller:
         return dict(zip(self._findings, found, strict=True))
 
     def _target(self, output: Output, conditions: Conditions, chained: Chained | None) -> Target:
-        found = self._search(output, conditions.of_failures(output.name), chained)
+        working = conditions.of_failures(output.name)
+        found = self._search(output, working, chained)
+        found = with_decibel_form(found, self.task, output, working, self.options)
         checks = [] if found.interrupted else level_checks(self.task, output, self.options)
         judge = Judge(self.task, output, found.scale, conditions.of_regime(output.name, found))
         target = judge.target(found, checks)

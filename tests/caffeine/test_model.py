@@ -109,7 +109,7 @@ def test_a_name_that_is_a_formula_keeps_its_brackets():
     [
         "20*log10(a)",
         "a/(2*pi*b)",
-        "90 - 180*atan(a)/pi",
+        "90 - 180/pi*atan(a)",
         "4*pi*a",
         "3.1416*a",
         "1/pi",

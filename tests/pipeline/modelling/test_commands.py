@@ -95,12 +95,16 @@ def test_the_test_rows_choose_nothing(model, tmp_path):
     assert found[0] == found[1]
 
 
-def test_the_reports_command_repeats_the_run_and_the_old_models_are_kept(model, tmp_path):
+def test_the_reports_command_repeats_the_run_and_the_old_models_are_kept(
+    model, folder, tmp_path, monkeypatch
+):
     options = ["--exponents=-1,1/2,1", "--operators", "log", "--start", "fc=1/(r*c)", "--seed", "3"]
     assert model(*BOTH, "--no-baselines", *options) == 0
     first = (tmp_path / "models.json").read_bytes()
-    command = (tmp_path / "report.html").read_text("utf-8").split("<pre>")[1].split("</pre>")[0]
-    assert call(*shlex.split(command.replace("&#39;", "'"))[1:]) == 0
+    page = (tmp_path / "report.html").read_text("utf-8")
+    command = page.rpartition('<pre class="copy">')[2].partition("</pre>")[0]
+    monkeypatch.chdir(folder)
+    assert call(*shlex.split(command.replace("&#39;", "'"))[1:], "--out", tmp_path) == 0
     assert (tmp_path / "models.json").read_bytes() == first
     assert (tmp_path / "models.previous.json").read_bytes() == first
 
