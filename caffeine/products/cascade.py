@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from caffeine.products.fitting import Rows
 from caffeine.products.form import Form, Product, columns_in
 from caffeine.products.laws import Grower, tunable, vague_prior
-from caffeine.products.network import Network, State
+from caffeine.products.network import Network, State, value_of
 from caffeine.products.robust import Prior, descend, miss
 
 STEP_BENDS, RESULT_BENDS, CORRECTING_BENDS = 4, 6, 2
@@ -36,11 +36,6 @@ class Cascade(NamedTuple):
 
     def predict(self, logs: np.ndarray) -> np.ndarray:
         return value_of(self.result, self.filled(logs))
-
-
-def value_of(form: Form, logs: np.ndarray) -> np.ndarray:
-    network = Network(form)
-    return network.state(network.start, logs).value
 
 
 class Builder:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.products.form import Bracket, Form, Product, columns_in, mapped, replaced, walk
+from caffeine.products.layout import laid_out, with_small_angles
 from caffeine.products.library import COLUMN_COST, Library, exponent_cost
 from caffeine.products.network import Network
 from caffeine.products.robust import descend, miss
@@ -16,10 +17,14 @@ BRACKET_COST = 1.0
 TERM_COST = 2.0  # of a term of the form itself
 PLAIN_WEIGHT_COST = 1.0  # 2, 1/2 and their like
 FREE_WEIGHT_COST = 3.0  # and 1 more for each decade from 1
+INNER_WEIGHT_COST = 2.0  # more, for a free weight within a bracket
+OFFSET_COST, FAR_OFFSET = 10.0, math.radians(20)  # of an offset that far from a right angle
 READERS_PRICE = 0.03  # what a unit of cost must buy in log miss
 NEGLIGIBLE = 0.005  # a miss that no reader would pay to lessen
+PLAIN_LOSS = 1.2  # the factor by which plain constants may raise the miss
 STEPS = 5
-PLAIN = (1, 2, 1 / 2, 3, 4, 1 / 4, *(k / math.pi for k in (1 / 4, 1 / 2, 1)), 2 * math.pi)
+SMALL = (1, 2, 1 / 2, 3, 4, 1 / 4)
+PLAIN = (*SMALL, 1 / (4 * math.pi), 1 / (2 * math.pi), 1 / math.pi, 2 * math.pi)
 
 
 class Rows(NamedTuple):
@@ -49,23 +54,29 @@ def fit_of(
 
 def plainest(form: Form, rows: Rows, library: Library, floor: float = NEGLIGIBLE) -> Fit:
     """With 1, 2, 2*pi and right angles for its constants, wherever the data allow."""
-    rating = partial(merit, floor=floor)
-    fit = fit_of(form, rows, library, 4 * STEPS)
-    square = round(fit.form.offset / (math.pi / 2)) * math.pi / 2
-    squared = fit_of(fit.form._replace(offset=square), rows, library, 4 * STEPS, offset=False)
-    loose = rating(squared) > rating(fit) + FREE_WEIGHT_COST * READERS_PRICE
-    fit = fit if loose else squared
-    while True:
-        plainer = [fit_of(form, rows, library, 2 * STEPS, loose) for form in _pinned(fit.form)]
-        if (best := min([fit, *plainer], key=rating)) is fit:
-            return fit._replace(form=_rounded(fit.form, fit.miss, loose))
-        fit = best
+
+    def is_allowed(plain: Fit, fit: Fit) -> bool:
+        return plain.miss <= max(floor, PLAIN_LOSS * fit.miss)
+
+    fit = fit_of(laid_out(with_small_angles(form, rows.logs), library), rows, library, 4 * STEPS)
+    square = fit.form._replace(offset=_right_angle(fit.form.offset))
+    loose = not is_allowed(squared := fit_of(square, rows, library, 4 * STEPS, offset=False), fit)
+    plain = fit if loose else squared
+    while options := [fit_of(f, rows, library, 2 * STEPS, loose) for f in _pinned(plain.form)]:
+        if not (allowed := [option for option in options if is_allowed(option, fit)]):
+            break
+        plain = min(allowed, key=partial(merit, floor=floor))
+    return plain._replace(form=_rounded(plain.form, plain.miss, loose))
+
+
+def _right_angle(offset: float) -> float:
+    return round(offset / (math.pi / 2)) * math.pi / 2
 
 
 def _pinned(form: Form) -> Iterator[Form]:
     for path, term in walk(form.terms):
         if term.free:
-            plain = min(PLAIN, key=lambda value: abs(math.log(abs(term.weight) / value)))
+            plain = min(PLAIN if form.link == "log" and len(path) == 1 else SMALL, key=lambda value: abs(math.log(abs(term.weight) / value)))
             weight = math.copysign(plain, term.weight)
             yield replaced(form, path, term._replace(weight=weight, free=False))
 
@@ -120,7 +131,9 @@ def tuned(
 def reading_cost(form: Form, library: Library) -> float:
     """About the number of nodes, raised for whatever a textbook would be unlikely to write."""
     cost = TERM_COST * len(form.terms)
-    for _, term in walk(form.terms):
+    cost += OFFSET_COST * min(abs(form.offset - _right_angle(form.offset)) / FAR_OFFSET, 1)
+    for path, term in walk(form.terms):
+        cost += INNER_WEIGHT_COST * (term.free and len(path) > 1)
         cost += _weight_cost(term) + sum(_bracket_cost(b, library) for b in term.brackets)
         for column, exponent in term.powers:
             cost += COLUMN_COST + library.extra[column] + exponent_cost(exponent)

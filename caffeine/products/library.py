@@ -50,7 +50,7 @@ class Library:
 
     `extra` is the cost of using each column beyond the usual, and `distance` that of using each
     pair together: 0 for those that belong to one thing, more for strangers. `addends` gives
-    some columns another, which is used in no way but added to them.
+    some columns another, which is likely to be added to them.
     """
 
     def __init__(
@@ -70,8 +70,7 @@ class Library:
         self.signs = np.array([next((np.sign(e) for e in d if e), 1.0) for d in dimensions])
         self.families: dict[Dimension, list[int]] = {}
         for column, dimension in enumerate(self.dimensions * self.signs[:, None]):
-            if column not in self.addends.values():
-                self.families.setdefault(tuple(dimension), []).append(column)
+            self.families.setdefault(tuple(dimension), []).append(column)
 
     def costs(self, columns: np.ndarray, exponents: np.ndarray) -> np.ndarray:
         """Of each power."""

@@ -111,5 +111,10 @@ class Network:
         return Form(self.form.link, roots, float(parameters[self.offset]))
 
 
+def value_of(form: Form, logs: np.ndarray) -> np.ndarray:
+    network = Network(form)
+    return network.state(network.start, logs).value
+
+
 def _exp(logs: np.ndarray) -> np.ndarray:
     return np.exp(np.minimum(np.maximum(logs, -LARGEST_LOG), LARGEST_LOG))

@@ -36,14 +36,14 @@ class Search:
         self.moves = Moves(library, rows.logs, np.array(dimension, float), hints)
         self.fits: dict[Any, Fit] = {}
         self.waiting: dict[int, list[tuple[float, int, Fit]]] = {}  # a heap for each level of cost
-        self.leaders: dict[int, float] = {}
+        self.leading: dict[int, Fit] = {}
         self.offer(self._starts(link, dimension))
 
-    def run(self, rounds: int) -> None:
+    def run(self, rounds: int, floor: float = EXACT) -> None:
         """Sweep from the cheapest forms to the dearest, changing the best untried one of each."""
         level = -1
         for _ in range(rounds):
-            if not (levels := self._promising()):
+            if not (levels := self._promising(floor)):
                 return
             level = min((other for other in levels if other > level), default=min(levels))
             form = heapq.heappop(self.waiting[level])[-1].form
@@ -55,10 +55,10 @@ class Search:
             if (key := tuple(map(shape, form.terms))) not in self.fits:
                 self.fits[key] = fit = fit_of(form, self.rows, self.library)
                 if fit.cost <= LARGEST_COST and math.isfinite(fit.miss):
-                    level, rating = int(fit.cost / LEVEL), merit(fit, SEARCH_PRICE, EXACT)
+                    level, rating = int(fit.cost / LEVEL), _rating(fit)
                     entry = rating, len(self.fits), fit
                     heapq.heappush(self.waiting.setdefault(level, []), entry)
-                    self.leaders[level] = min(rating, self.leaders.get(level, rating))
+                    self.leading[level] = min(self.leading.get(level, fit), fit, key=_rating)
 
     def contenders(self, each: int) -> list[Fit]:
         """The best few of each level of cost, the cheapest first."""
@@ -68,11 +68,13 @@ class Search:
                 levels.setdefault(int(fit.cost / LEVEL), []).append(fit)
         return [fit for level in sorted(levels) for fit in levels[level][:each]]
 
-    def _promising(self) -> list[int]:
-        """The levels of cost whose next form is not far behind a cheaper one."""
+    def _promising(self, floor: float) -> list[int]:
+        """The levels of cost that could yet win, whose next form is not far behind a cheaper one."""
+        winning = min((merit(fit, floor=floor) for fit in self.leading.values()), default=math.inf)
+        dearest = (winning - math.log(floor)) / READERS_PRICE
         levels, best = [], math.inf
-        for level in sorted(self.waiting):
-            best = min(best, self.leaders[level])
+        for level in sorted(level for level in self.waiting if level * LEVEL <= dearest):
+            best = min(best, _rating(self.leading[level]))
             if self.waiting[level] and self.waiting[level][0][0] < best + LAG:
                 levels.append(level)
         return levels
@@ -87,6 +89,10 @@ class Search:
         screen = Screen(target - np.median(target) * len(level), level)
         rated = self.moves.new_terms(Form(link, ()), screen, READERS_PRICE, STARTS)
         return (make() for _, make in rated)
+
+
+def _rating(fit: Fit) -> float:
+    return merit(fit, SEARCH_PRICE, EXACT)
 
 
 def likeliest_powers(

@@ -1,15 +1,17 @@
 """Searching the evidence for one output, and choosing the form to print and the one to chain."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from caffeine.products.equations import in_own_units
-from caffeine.products.fitting import READERS_PRICE, Fit, Rows, fit_of, merit, plainest
+from caffeine.products.fitting import NEGLIGIBLE, READERS_PRICE, STEPS, Fit, Rows, fit_of, merit, plainest
 from caffeine.products.form import Powers
 from caffeine.products.goal import PER_NEPER
 from caffeine.products.library import Library
+from caffeine.products.robust import miss
 from caffeine.products.search import EXACT, Search, likeliest_powers
 from pipeline.textbook.dimensions import DIMENSIONS
 from pipeline.textbook.evidence import Evidence
@@ -17,7 +19,9 @@ from pipeline.textbook.priors import library_of
 
 ROUNDS, ROUNDS_A_GUESS = 60, 4
 CONTENDERS = 6  # of each level of cost
+FINALISTS = 8
 LARGEST_COST = 50
+SHARE_OF_SPREAD = 0.1
 CHAIN_PRICE = 0.008
 DECADE_PRICE = 0.5  # a constant far from 1 shows that a guessed unit is wrong
 FAINT_COST = 1.0  # for each decade by which a quantity's effect is below the largest
@@ -60,12 +64,23 @@ def choose(evidence: Evidence, rounds: int) -> Choice | None:
     goal, simulated = evidence.goal, in_own_units(evidence.simulated, library, evidence.goal)
     hints = _hints(evidence, library)
     search = Search(library, evidence.nudged or simulated, goal.link, goal.dimension, hints)
-    search.run(rounds)
+    floor = _floor(evidence, simulated)
+    search.run(rounds, floor)
     fits = [_judged(fit, simulated, library) for fit in search.contenders(CONTENDERS)]
     if not (short := [fit for fit in fits if fit.cost <= LARGEST_COST]):
         return None
-    plain = plainest(min(short, key=merit).form, simulated, library)
+    rating = partial(merit, floor=floor)
+    finalists = sorted(short, key=rating)[:FINALISTS]
+    tidy = [plainest(fit.form, simulated, library, floor) for fit in finalists]
+    plain = min(tidy, key=lambda fit: rating(_judged(fit, evidence.nudged or simulated, library, 0)))
     return Choice(evidence, plain, min(fits, key=lambda fit: merit(fit, CHAIN_PRICE, EXACT)))
+
+
+def _floor(evidence: Evidence, rows: Rows) -> float:
+    """The miss that no reader would pay to lessen: less for an output that hardly varies."""
+    is_fine = evidence.goal.decibels or evidence.goal.link == "atan"
+    spread = miss(rows.target - np.median(rows.target))
+    return min(NEGLIGIBLE if is_fine else 2 * NEGLIGIBLE, SHARE_OF_SPREAD * spread)
 
 
 def _hints(evidence: Evidence, library: Library) -> list[Powers]:
@@ -77,7 +92,7 @@ def _hints(evidence: Evidence, library: Library) -> list[Powers]:
     return likeliest_powers(library, rows, DIMENSIONS["Hz"], 1)
 
 
-def _judged(fit: Fit, simulated: Rows, library: Library) -> Fit:
-    """Refitted to the simulated rows, and rated on them and on those of the search alike."""
-    again = fit_of(fit.form, simulated, library)
+def _judged(fit: Fit, rows: Rows, library: Library, steps: int = STEPS) -> Fit:
+    """Refitted to other rows, and rated on those and on its own alike."""
+    again = fit_of(fit.form, rows, library, steps)
     return again._replace(miss=math.sqrt(fit.miss * again.miss))

@@ -1,0 +1,56 @@
+"""Among the ways to write one function, the one that a textbook would print."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from caffeine.products.form import Bracket, Form, Product, replaced, tidied, times, walk
+from caffeine.products.library import Library
+from caffeine.products.network import value_of
+
+# In columns: what a reader is charged for a bracket, and for a fraction within one.
+BRACKET, FRACTION, RECIPROCAL = 0.5, 1.2, 0.1
+
+
+def laid_out(form: Form, library: Library) -> Form:
+    """With fractions cleared from brackets: a/(a + b + c) for 1/(1 + (b + c)/a)."""
+    while True:
+        best = min([form, *map(tidied, _cleared(form))], key=lambda form: _clutter(form, library))
+        if best is form:
+            return form
+        form = best
+
+
+def _cleared(form: Form) -> Iterator[Form]:
+    for path, term in walk(form.terms):
+        for place, (inner, exponent) in enumerate(term.brackets):
+            for power in sorted({power for part in inner for power in part.powers}):
+                cleared = Bracket(tuple(times(part, [power], -1) for part in inner), exponent)
+                brackets = (*term.brackets[:place], cleared, *term.brackets[place + 1 :])
+                yield replaced(form, path, times(term, [power], exponent)._replace(brackets=brackets))
+
+
+def _clutter(form: Form, library: Library) -> float:
+    total = 0.0
+    for path, term in walk(form.terms):
+        total += len(term.powers) + BRACKET * len(term.brackets)
+        if len(path) > 1:
+            below = [column for column, power in term.powers if power < 0]
+            is_reciprocal = len(term.powers) == len(below) == 1 and not term.brackets
+            total += (RECIPROCAL if is_reciprocal else FRACTION) * bool(below)
+    return total
+
+
+def with_small_angles(form: Form, logs: np.ndarray) -> Form:
+    """Each arctangent mostly under 45 degrees, since atan(x) is a right angle less atan(1/x)."""
+    for place, term in enumerate(form.terms if form.link == "atan" else ()):
+        if abs(np.median(value_of(Form("atan", (term,)), logs))) > math.pi / 4:
+            offset = form.offset + math.copysign(math.pi / 2, term.weight)
+            form = replaced(form, (place,), _inverted(term))._replace(offset=offset)
+    return form
+
+
+def _inverted(term: Product) -> Product:
+    brackets = tuple(Bracket(inner, -exponent) for inner, exponent in term.brackets)
+    return times(Product((), brackets, -1 / term.weight, term.free), term.powers, -1)
