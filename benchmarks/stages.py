@@ -62,7 +62,11 @@ STAGES = {
             "gm_m1*rd/(1 + (gm_m1 + gmb_m1)*rs + gds_m1*rd)",
             "gm_m1*rd/(1 + (gm_m1 + gmb_m1)*rs + gds_m1*(rd + rs))",
         ),
-        ("1/(rd*cl)", "(1/rd + gds_m1/(1 + (gm_m1 + gmb_m1)*rs))/cl", "(1/rd + gds_m1/(1 + gm_m1*rs))/cl"),
+        (
+            "1/(rd*cl)",
+            "(1/rd + gds_m1/(1 + (gm_m1 + gmb_m1)*rs))/cl",
+            "(1/rd + gds_m1/(1 + gm_m1*rs))/cl",
+        ),
     ),
     "source follower": Stage(
         "m1 vdd in out 0 nch w={w} l={l}\nrs out t {rs}\nib t 0 {ib}\ncbig t 0 1k",

@@ -1,7 +1,7 @@
 """A form with its weights tuned to a target, and what it costs to read."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from caffeine.products.robust import descend, miss
 
 BRACKET_COST = 1.0
 TERM_COST = 2.0  # of a term of the form itself
-PLAIN_WEIGHT_COST = 1.0  # 2, 1/2 and their like
+PLAIN_WEIGHT_COST = 2.5  # 2, 1/2 and their like
 FREE_WEIGHT_COST = 3.0  # and 1 more for each decade from 1
 INNER_WEIGHT_COST = 2.0  # more, for a free weight within a bracket
 OFFSET_COST, FAR_OFFSET = 10.0, math.radians(20)  # of an offset that far from a right angle
@@ -52,8 +52,13 @@ def fit_of(
     return Fit(form, size, reading_cost(form, library))
 
 
-def plainest(form: Form, rows: Rows, library: Library, floor: float = NEGLIGIBLE) -> Fit:
-    """With 1, 2, 2*pi and right angles for its constants, wherever the data allow."""
+def plainest(
+    form: Form, rows: Rows, library: Library, floor: float, outer: Sequence[float] = PLAIN
+) -> Fit:
+    """With 1, 2, 2*pi and right angles for its constants, wherever the data allow.
+
+    `outer` lists the plain values of a factor on the whole.
+    """
 
     def is_allowed(plain: Fit, fit: Fit) -> bool:
         return plain.miss <= max(floor, PLAIN_LOSS * fit.miss)
@@ -62,7 +67,9 @@ def plainest(form: Form, rows: Rows, library: Library, floor: float = NEGLIGIBLE
     square = fit.form._replace(offset=_right_angle(fit.form.offset))
     loose = not is_allowed(squared := fit_of(square, rows, library, 4 * STEPS, offset=False), fit)
     plain = fit if loose else squared
-    while options := [fit_of(f, rows, library, 2 * STEPS, loose) for f in _pinned(plain.form)]:
+    while options := [
+        fit_of(f, rows, library, 2 * STEPS, loose) for f in _pinned(plain.form, outer)
+    ]:
         if not (allowed := [option for option in options if is_allowed(option, fit)]):
             break
         plain = min(allowed, key=partial(merit, floor=floor))
@@ -73,10 +80,13 @@ def _right_angle(offset: float) -> float:
     return round(offset / (math.pi / 2)) * math.pi / 2
 
 
-def _pinned(form: Form) -> Iterator[Form]:
+def _pinned(form: Form, outer: Sequence[float]) -> Iterator[Form]:
     for path, term in walk(form.terms):
         if term.free:
-            plain = min(PLAIN if form.link == "log" and len(path) == 1 else SMALL, key=lambda value: abs(math.log(abs(term.weight) / value)))
+            plain = min(
+                outer if form.link == "log" and len(path) == 1 else SMALL,
+                key=lambda value: abs(math.log(abs(term.weight) / value)),
+            )
             weight = math.copysign(plain, term.weight)
             yield replaced(form, path, term._replace(weight=weight, free=False))
 

@@ -51,6 +51,9 @@ class Goal(NamedTuple):
 
     def expression(self, form: Form, columns: Sequence["Column"]) -> Sum:
         terms = [to_term(term, columns) for term in form.terms]
+        match terms:
+            case [Term(1, (Power(inner, 1),))] if self.link == "log":
+                terms = list(inner.terms)
         if self.decibels:
             return Sum((Term(20 * self.factor, (Call("log10", (Sum(tuple(terms)),)),)),))
         if self.link == "atan":

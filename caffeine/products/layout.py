@@ -16,7 +16,10 @@ BRACKET, FRACTION, RECIPROCAL = 0.5, 1.2, 0.1
 def laid_out(form: Form, library: Library) -> Form:
     """With fractions cleared from brackets: a/(a + b + c) for 1/(1 + (b + c)/a)."""
     while True:
-        best = min([form, *map(tidied, _cleared(form))], key=lambda form: _clutter(form, library))
+        best = min(
+            [form, *map(tidied, (*_cleared(form), *_factored(form)))],
+            key=lambda form: _clutter(form, library),
+        )
         if best is form:
             return form
         form = best
@@ -27,8 +30,23 @@ def _cleared(form: Form) -> Iterator[Form]:
         for place, (inner, exponent) in enumerate(term.brackets):
             for power in sorted({power for part in inner for power in part.powers}):
                 cleared = Bracket(tuple(times(part, [power], -1) for part in inner), exponent)
-                brackets = (*term.brackets[:place], cleared, *term.brackets[place + 1 :])
-                yield replaced(form, path, times(term, [power], exponent)._replace(brackets=brackets))
+                outer = times(term, [power], exponent)
+                yield replaced(form, path, _with_bracket(outer, place, cleared))
+
+
+def _factored(form: Form) -> Iterator[Form]:
+    for path, term in walk(form.terms):
+        for place, (inner, exponent) in enumerate(term.brackets):
+            for power in sorted({power for part in inner for power in part.powers}):
+                sharing = tuple(times(part, [power], -1) for part in inner if power in part.powers)
+                rest = tuple(part for part in inner if power not in part.powers)
+                if rest and len(sharing) > 1:
+                    grouped = Bracket((*rest, Product((power,), (Bracket(sharing, 1),))), exponent)
+                    yield replaced(form, path, _with_bracket(term, place, grouped))
+
+
+def _with_bracket(term: Product, place: int, bracket: Bracket) -> Product:
+    return term._replace(brackets=(*term.brackets[:place], bracket, *term.brackets[place + 1 :]))
 
 
 def _clutter(form: Form, library: Library) -> float:

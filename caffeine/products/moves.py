@@ -14,6 +14,7 @@ from caffeine.products.form import (
     Powers,
     Product,
     columns_in,
+    mapped,
     replaced,
     times,
     walk,
@@ -227,3 +228,12 @@ def freed(form: Form) -> Form:
         if len(path) == 1 or path[-1]:
             form = replaced(form, path, dict(walk(form.terms))[path]._replace(free=True))
     return form
+
+
+def unweighted(form: Form) -> Form:
+    """With a weight of 1 on every term within a bracket."""
+    inner = mapped(form, lambda term: term._replace(weight=1.0, free=False)).terms
+    terms = (
+        old._replace(brackets=new.brackets) for old, new in zip(form.terms, inner, strict=True)
+    )
+    return form._replace(terms=tuple(terms))

@@ -10,7 +10,7 @@ import numpy as np
 from caffeine.products.fitting import READERS_PRICE, Fit, Rows, fit_of, merit
 from caffeine.products.form import Form, Link, Powers, Product, shape, tidied
 from caffeine.products.library import Dimension, Library
-from caffeine.products.moves import Moves, freed, trims, with_addends
+from caffeine.products.moves import Moves, freed, trims, unweighted, with_addends
 from caffeine.products.robust import Screen
 
 SEARCH_PRICE = 0.02  # what a unit of cost must buy in log miss, while forms compete to be changed
@@ -39,16 +39,18 @@ class Search:
         self.leading: dict[int, Fit] = {}
         self.offer(self._starts(link, dimension))
 
-    def run(self, rounds: int, floor: float = EXACT) -> None:
+    def run(self, rounds: int, floor: float = EXACT, price: float = READERS_PRICE) -> None:
         """Sweep from the cheapest forms to the dearest, changing the best untried one of each."""
         level = -1
         for _ in range(rounds):
-            if not (levels := self._promising(floor)):
+            if not (levels := self._promising(floor, price)):
                 return
             level = min((other for other in levels if other > level), default=min(levels))
             form = heapq.heappop(self.waiting[level])[-1].form
             self.offer(self.moves.growths(form, self.rows.target, SEARCH_PRICE, GROWTHS))
-            self.offer([*trims(form), *with_addends(form, self.library), freed(form)])
+            self.offer(
+                [*trims(form), *with_addends(form, self.library), freed(form), unweighted(form)]
+            )
 
     def offer(self, forms: Iterable[Form]) -> None:
         for form in map(tidied, forms):
@@ -68,10 +70,10 @@ class Search:
                 levels.setdefault(int(fit.cost / LEVEL), []).append(fit)
         return [fit for level in sorted(levels) for fit in levels[level][:each]]
 
-    def _promising(self, floor: float) -> list[int]:
-        """The levels of cost that could yet win, whose next form is not far behind a cheaper one."""
-        winning = min((merit(fit, floor=floor) for fit in self.leading.values()), default=math.inf)
-        dearest = (winning - math.log(floor)) / READERS_PRICE
+    def _promising(self, floor: float, price: float) -> list[int]:
+        """The levels that could yet win, whose next form is not far behind a cheaper one."""
+        winning = min((merit(fit, price, floor) for fit in self.leading.values()), default=math.inf)
+        dearest = (winning - math.log(floor)) / price
         levels, best = [], math.inf
         for level in sorted(level for level in self.waiting if level * LEVEL <= dearest):
             best = min(best, _rating(self.leading[level]))

@@ -7,9 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.products.equations import in_own_units
-from caffeine.products.fitting import NEGLIGIBLE, READERS_PRICE, STEPS, Fit, Rows, fit_of, merit, plainest
+from caffeine.products.fitting import (
+    NEGLIGIBLE,
+    PLAIN,
+    READERS_PRICE,
+    SMALL,
+    Fit,
+    Rows,
+    fit_of,
+    merit,
+    plainest,
+)
 from caffeine.products.form import Powers
-from caffeine.products.goal import PER_NEPER
 from caffeine.products.library import Library
 from caffeine.products.robust import miss
 from caffeine.products.search import EXACT, Search, likeliest_powers
@@ -17,14 +26,14 @@ from pipeline.textbook.dimensions import DIMENSIONS
 from pipeline.textbook.evidence import Evidence
 from pipeline.textbook.priors import library_of
 
-ROUNDS, ROUNDS_A_GUESS = 60, 4
+ROUNDS, ROUNDS_A_GUESS = 80, 6
+WARY_PRICE = 0.07  # of a unit of cost, where coincidences cannot be told from causes
 CONTENDERS = 6  # of each level of cost
 FINALISTS = 8
 LARGEST_COST = 50
 SHARE_OF_SPREAD = 0.1
 CHAIN_PRICE = 0.008
-DECADE_PRICE = 0.5  # a constant far from 1 shows that a guessed unit is wrong
-FAINT_COST = 1.0  # for each decade by which a quantity's effect is below the largest
+DECADE_PRICE = 2.0  # a constant far from 1 shows that a guessed unit is wrong
 
 
 class Choice(NamedTuple):
@@ -33,46 +42,40 @@ class Choice(NamedTuple):
     accurate: Fit
 
 
-def best_choice(guesses: list[Evidence], y: np.ndarray, effort: float) -> Choice | None:
+def best_choice(guesses: list[Evidence], effort: float) -> Choice | None:
     """With several guesses at what the output is, a glance at each picks the one to search."""
     if len(guesses) > 1:
         glances = filter(None, (choose(guess, ROUNDS_A_GUESS) for guess in guesses))
-        guesses = [glance.evidence for glance in sorted(glances, key=lambda c: _surprise(c, y))]
+        guesses = [glance.evidence for glance in sorted(glances, key=_surprise)]
     return choose(guesses[0], math.ceil(ROUNDS * effort)) if guesses else None
 
 
-def _surprise(choice: Choice, y: np.ndarray) -> float:
-    """The merit with the miss in the output's own terms, so that scales can be compared."""
-    goal, fit = choice.evidence.goal, choice.plain
-    stretch = (
-        PER_NEPER if goal.decibels else goal.factor if goal.link == "atan" else np.median(abs(y))
-    )
-    decades = max(abs(math.log10(abs(term.weight))) for term in fit.form.terms)
-    return (
-        math.log((fit.miss + EXACT) * stretch + 1e-300)
-        + READERS_PRICE * fit.cost
-        + DECADE_PRICE * decades
-    )
+def _surprise(choice: Choice) -> float:
+    decades = max(abs(math.log10(abs(term.weight))) for term in choice.plain.form.terms)
+    return merit(choice.plain, WARY_PRICE) + DECADE_PRICE * decades
 
 
 def choose(evidence: Evidence, rounds: int) -> Choice | None:
     """None if the units cannot be balanced."""
     if not evidence.roles:
         return None
-    faintness = 0.0 if evidence.strengths is None else -FAINT_COST * np.log10(evidence.strengths)
-    library = library_of(evidence.roles, faintness)
+    library = library_of(evidence.roles, evidence.doubts)
     goal, simulated = evidence.goal, in_own_units(evidence.simulated, library, evidence.goal)
     hints = _hints(evidence, library)
     search = Search(library, evidence.nudged or simulated, goal.link, goal.dimension, hints)
     floor = _floor(evidence, simulated)
-    search.run(rounds, floor)
+    price = READERS_PRICE if evidence.nudged else WARY_PRICE
+    search.run(rounds, floor, price)
     fits = [_judged(fit, simulated, library) for fit in search.contenders(CONTENDERS)]
     if not (short := [fit for fit in fits if fit.cost <= LARGEST_COST]):
         return None
-    rating = partial(merit, floor=floor)
-    finalists = sorted(short, key=rating)[:FINALISTS]
-    tidy = [plainest(fit.form, simulated, library, floor) for fit in finalists]
-    plain = min(tidy, key=lambda fit: rating(_judged(fit, evidence.nudged or simulated, library, 0)))
+    rating = partial(merit, price=price, floor=floor)
+    outer = PLAIN if goal.dimension in (DIMENSIONS["Hz"], DIMENSIONS["s"]) else SMALL
+    finalists = [
+        plainest(fit.form, simulated, library, floor, outer)._replace(miss=fit.miss)
+        for fit in sorted(short, key=rating)[:FINALISTS]
+    ]
+    plain = min(finalists, key=rating)
     return Choice(evidence, plain, min(fits, key=lambda fit: merit(fit, CHAIN_PRICE, EXACT)))
 
 
@@ -92,7 +95,7 @@ def _hints(evidence: Evidence, library: Library) -> list[Powers]:
     return likeliest_powers(library, rows, DIMENSIONS["Hz"], 1)
 
 
-def _judged(fit: Fit, rows: Rows, library: Library, steps: int = STEPS) -> Fit:
+def _judged(fit: Fit, rows: Rows, library: Library) -> Fit:
     """Refitted to other rows, and rated on those and on its own alike."""
-    again = fit_of(fit.form, rows, library, steps)
+    again = fit_of(fit.form, rows, library)
     return again._replace(miss=math.sqrt(fit.miss * again.miss))

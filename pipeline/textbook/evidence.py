@@ -17,8 +17,14 @@ from pipeline.textbook.smallsignal import SmallSignal
 MOST_CAUSES = 24
 MOST_SUSPECTS = 160  # with no probe to tell which matter
 FAINTEST = 0.004  # of the largest sensitivity
-NUDGE = 0.2  # the spread of the logarithm by which each quantity is moved alone
-ALIKE = 0.04  # quantities of one kind that are typically this near are as good as twins
+NUDGE = 0.3  # the spread of the logarithm by which each quantity is moved alone
+FAINT_COST = 1.0  # for each decade by which a quantity's effect is below the largest
+# Quantities of one kind that are typically this near are moved together, or are tried only once.
+ALIKE, SAME = 0.04, 0.01
+# What is no reading of the small-signal circuit most likely rests on the first of these.
+LARGE_SIGNAL, MINOR = ("value", "id", "ic", "vbe", "vd"), ("gmb", "cm", "cgb", "csb")
+UNLIKELY_COST = 2.0
+VOCABULARIES = {"A": ("A",), "W": ("A",), "V/s": ("A", "F")}  # all else that these outputs rest on
 POSITIVE = 0.95  # the share of rows in which a quantity must be above 0
 SENSED_DESIGNS = 80
 
@@ -26,10 +32,10 @@ SENSED_DESIGNS = 80
 class Evidence(NamedTuple):
     goal: Goal
     roles: list[Role]
+    doubts: np.ndarray  # what each costs to use, beyond what its kind does
     simulated: Rows
     nudged: Rows | None = None  # the same designs, with each quantity moved alone
     effects: np.ndarray | None = None  # the target's typical slope by each quantity's logarithm
-    strengths: np.ndarray | None = None  # the size of that slope where it is large, up to 1
     frequencies: np.ndarray | None = None  # the logarithm of each simulated row's, if it has one
 
 
@@ -49,6 +55,8 @@ def evidence_for(
     ]
     if probe := find_probe(circuits, logs[:, known], y[known], sorted_goals):
         return [_causes(probe, roles, usable, _rows(logs, probe.goal.target(y)))]
+    if len(goals) > 1:  # decibels and degrees would have come from the small-signal circuit
+        goals = [goal for goal in goals if not goal.decibels and goal.link != "atan"]
     return [_suspects(goal, roles, usable, _rows(logs, goal.target(y))) for goal in goals]
 
 
@@ -68,7 +76,7 @@ def _causes(probe: Probe, roles: list[Role], usable: list[int], rows: Rows) -> E
     sensed = np.flatnonzero(np.isfinite(value))[:SENSED_DESIGNS]
     slopes = probe.sensitivities(rows.logs[:, sensed], places[sensed])
     families = np.zeros((len(roles), len(roles)))  # row i marks those that move with quantity i
-    for family in _families(roles, rows.logs):
+    for family in _families(roles, rows.logs, ALIKE):
         families[max(family, key=lambda i: np.nanmedian(abs(slopes[i]))), family] = 1
     strengths = np.nanquantile(np.abs(families @ slopes), 0.75, axis=1)
     strengths /= strengths.max()
@@ -82,27 +90,37 @@ def _causes(probe: Probe, roles: list[Role], usable: list[int], rows: Rows) -> E
         goal = goal._replace(dimension=DIMENSIONS["ohm" if probe.circuit.driven_by_current else ""])
     effects = np.nanmedian(families[kept] @ slopes, axis=1)
     simulated = Rows(rows.logs[kept], rows.target)
-    return Evidence(
-        goal, [roles[i] for i in kept], simulated, nudged, effects, strengths[kept], places
-    )
+    doubts = -FAINT_COST * np.log10(strengths[kept])
+    return Evidence(goal, [roles[i] for i in kept], doubts, simulated, nudged, effects, places)
 
 
-def _families(roles: list[Role], logs: np.ndarray) -> Iterator[list[int]]:
+def _families(roles: list[Role], logs: np.ndarray, gap: float) -> Iterator[list[int]]:
     """The quantities in sets, such as those of a pair that an offset has pushed slightly apart."""
     left = np.arange(len(roles))
     kinds = np.array([f"{role.parameter} {role.unit}" for role in roles])
+    varies = np.ptp(logs, axis=1) > 0
     while len(left):
         gaps = np.median(np.abs(logs[left] - logs[left[0]]), axis=1)
-        alike = (kinds[left] == kinds[left[0]]) & (gaps <= ALIKE)
+        alike = (kinds[left] == kinds[left[0]]) & (gaps <= gap) & varies[left]
+        alike[0] = True
         yield left[alike].tolist()
         left = left[~alike]
 
 
 def _suspects(goal: Goal, roles: list[Role], usable: list[int], rows: Rows) -> Evidence:
-    """The fixed quantities, which balance units, and those that move most with the target."""
+    """One of each family: the fixed ones, which balance units, and those that move with it most."""
+    units = next((v for unit, v in VOCABULARIES.items() if DIMENSIONS[unit] == goal.dimension), ())
+    firsts = {family[0] for family in _families(roles, rows.logs, SAME)}
+    usable = [
+        i
+        for i in usable
+        if i in firsts and roles[i].parameter not in MINOR
+        if not units or roles[i].unit in units or roles[i].parameter in LARGE_SIGNAL
+    ]
     centred = rows.logs[usable] - rows.logs[usable].mean(axis=1, keepdims=True)
     sizes = np.linalg.norm(centred, axis=1)
     agreement = np.abs(centred @ rows.target) / (sizes + 1e-12)
     order = np.argsort(np.where(sizes < 1e-9, -np.inf, -agreement))
     kept = sorted(usable[i] for i in order[:MOST_SUSPECTS])
-    return Evidence(goal, [roles[i] for i in kept], Rows(rows.logs[kept], rows.target))
+    doubts = np.array([0 if roles[i].parameter in LARGE_SIGNAL else UNLIKELY_COST for i in kept])
+    return Evidence(goal, [roles[i] for i in kept], doubts, Rows(rows.logs[kept], rows.target))

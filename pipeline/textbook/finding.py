@@ -1,6 +1,5 @@
 """An output's textbook equation: over device quantities, consistent in units, and short."""
 
-import math
 import time
 from typing import NamedTuple
 
@@ -21,6 +20,8 @@ from sampling import Variable
 FEWEST_ROWS = 12
 MOST_ROWS = 400  # of those that the search sees; the rest would add time and little else
 GOOD = 0.4  # the most that a good equation misses by, as a share of what a constant does
+LARGEST_MISS = 0.2  # in logarithms or radians
+LARGEST_CONSTANT = 40
 NONE_GOOD = "No short equation over the device quantities fits"
 
 
@@ -53,6 +54,13 @@ def device_rows(task: Task, output: Output, most: int) -> tuple[dict[str, np.nda
     return {name: v for name, v in task.columns(rows).items() if np.isfinite(v).all()}, rows.y
 
 
+def _is_credible(choice: Choice) -> bool:
+    """Where the units balance, a constant far from 1 shows that the true cause is missing."""
+    weights = [abs(term.weight) for term in choice.plain.form.terms]
+    is_natural = all(1 / LARGEST_CONSTANT < weight < LARGEST_CONSTANT for weight in weights)
+    return is_natural and choice.plain.miss <= LARGEST_MISS
+
+
 def _find(task: Task, output: Output, effort: float) -> Finding:
     columns, y = device_rows(task, output, MOST_ROWS)
     if len(y) < FEWEST_ROWS:
@@ -60,7 +68,7 @@ def _find(task: Task, output: Output, effort: float) -> Finding:
     if not np.ptp(y):
         return Finding(output, "No device moves it.")
     evidence = evidence_for(task.dataset.elements if task.dataset else [], columns, y, output.unit)
-    if not (choice := best_choice(evidence, y, effort)):
+    if not (choice := best_choice(evidence, effort)):
         return Finding(output, f"No product of device quantities has its unit, {output.unit}.")
     goal, roles = choice.evidence.goal, choice.evidence.roles
     names = [role.name for role in roles]
@@ -73,7 +81,7 @@ def _find(task: Task, output: Output, effort: float) -> Finding:
         goal.factor * PER_NEPER if goal.decibels else 1.0 if goal.link == "log" else goal.factor
     )
     negative = goal.link == "log" and goal.factor < 0 and not goal.decibels
-    if not (missed <= GOOD * constant and math.isfinite(model.train_error)):
+    if not (missed <= GOOD * constant and _is_credible(choice)):
         texts = (miss_text(float(miss), scale, output.unit) for miss in (missed, constant))
         verdict = "{}: the best misses by {}, and a constant by {}.".format(NONE_GOOD, *texts)
         if choice.evidence.effects is None:

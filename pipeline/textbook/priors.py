@@ -12,8 +12,8 @@ from pipeline.textbook.dimensions import DIMENSIONS
 
 # The cost of using a quantity, beyond the usual, in nodes.
 RARITY = {
-    "gmb": 1.0, "cgs": 0.5, "cgd": 0.5, "cdb": 0.5, "csb": 1.0, "cgb": 2.0, "cm": 2.5, "rb": 1.0, "ib": 2.0,
-    "vdsat": 2.0, "vov": 2.0, "vgs": 2.5, "vds": 2.5, "vbe": 2.5, "vd": 2.5,
+    "cgs": 0.5, "cgd": 0.5, "cdb": 0.5, "gmb": 1.0, "csb": 1.0, "rb": 1.0, "cgb": 2.0, "cm": 2.5,
+    "ib": 2.0, "vdsat": 2.0, "vov": 2.0, "vgs": 2.5, "vds": 2.5, "vbe": 1.0, "vd": 1.0,
 }  # fmt: skip
 FARTHEST = 3.0  # the cost of adding quantities that have nothing to do with each other
 
