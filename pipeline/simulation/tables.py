@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
+from pipeline.simulation.plan import bare
 from pipeline.simulation.spool import Spool
 from pipeline.spice.failure import Failure
 from pipeline.store.dataset import (
@@ -25,6 +26,7 @@ from pipeline.store.dataset import (
 from pipeline.store.files import Text
 from pipeline.store.folder import write_files
 from pipeline.store.samples import SETS, Plan, Sample
+from pipeline.study.entries import short_form
 from pipeline.study.measuring import Row
 from pipeline.study.schematic import schematic_of
 from pipeline.study.study import Study
@@ -116,9 +118,12 @@ class Tables:
             fullest = max(fullest, row, key=lambda row: len(row.outputs))
         in_order = [*fullest.outputs, *reported, *fullest.failures]
         outputs = study.outputs or dict.fromkeys(in_order, "")
+        narrowed = [short_form(item) for item in plan.space if item not in bare(study.variables)]
         return Dataset(
             name=study.name,
-            source=Source(study=study.source, vary=list(study.vary), digest=study.digest),
+            source=Source(
+                study=study.source, vary=list(study.vary), narrowed=narrowed, digest=study.digest
+            ),
             inputs=[
                 replace(ranges[item.name.lower()], name=item.name, unit=item.unit)
                 for item in study.variables

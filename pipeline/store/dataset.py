@@ -41,6 +41,7 @@ class Source(BaseModel):
 
     study: str  # a bundled name, or the absolute path of a study file or a deck
     vary: list[str] = []  # the --vary arguments
+    narrowed: list[str] = []  # in the same form, the ranges that --around made
     digest: str  # of all that decides a row's numbers
 
 
@@ -56,7 +57,6 @@ class Dataset(BaseModel):
     source: Source
     inputs: list[Variable]
     outputs: list[Output]
-    devices: list[Output] = []
     devices: list[Quantity] = []  # the columns of the device files
     elements: list[Element] = []  # the circuit, with the columns that hold its quantities
     margins: list[str] = []  # the columns of the margin files

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from pipeline.spice.sections import picks_sections
-from pipeline.text.numbers import NUMBER, parse_number, refuse_ambiguous
+from pipeline.text.numbers import NUMBER, format_number, parse_number, refuse_ambiguous
 from sampling import Scale, Variable
 
 MAX_VALUES = 1000
@@ -91,6 +91,16 @@ class VariableEntry(Section):
         if self.low is None or self.high is None:
             return listed(name, self.values or [], self.unit)
         return Variable(name, self.low, self.high, self.scale, self.unit, self.step)
+
+
+def short_form(item: Variable) -> str:
+    """The `--vary` argument that makes this variable."""
+    if item.values:
+        words = (text if isinstance(text, str) else format_number(text) for text in item.values)
+        return f"{item.name}={','.join(words)}"
+    scale = {"linear": "", "log": ":log", "integer": ":int"}[item.scale]
+    step = f":step={format_number(item.step)}" if item.step else ""
+    return f"{item.name}={format_number(item.low)}:{format_number(item.high)}{scale}{step}"
 
 
 def _spacing(words: list[str]) -> dict[str, Any]:

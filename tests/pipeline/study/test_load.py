@@ -6,6 +6,7 @@ import re
 import pytest
 
 from pipeline.errors import UserError
+from pipeline.study.entries import short_form
 from pipeline.study.load import load_study
 from pipeline.study.schema import MAX_BYTES, MAX_ENTRIES
 from sampling import Variable
@@ -197,7 +198,8 @@ def test_any_damage_gives_a_study_or_a_message(load):
     ],
 )
 def test_a_variable_may_be_stepped_or_listed(load, vary, expected):
-    assert load(STUDY, vary).variables == (expected,)
+    for text in (vary, short_form(expected)):
+        assert load(STUDY, text).variables == (expected,)
 
 
 @pytest.mark.parametrize(
