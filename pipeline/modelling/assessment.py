@@ -76,7 +76,8 @@ class Conditions:
 
     def _parting(self, good: np.ndarray) -> Condition | None:
         if (key := good.tobytes()) not in self._learnt:
-            self._learnt[key] = learn_condition(self.task.inputs, self.task.train.X, good)
+            train = self.task.train
+            self._learnt[key] = learn_condition(self.task.inputs, train.X, good, train.clues)
         return self._learnt[key]
 
 

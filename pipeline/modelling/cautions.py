@@ -33,7 +33,11 @@ def cautions(saved: SavedModels, path: Path | None, names: Iterable[str]) -> lis
         messages.append(
             f"there is no useful equation for {listing(useless)}: none beats a constant by much"
         )
-    return messages
+    unbounded = [target for target in targets if target.selection.where and not target.condition]
+    return messages + [
+        f"{target.name} was fitted only where {' and '.join(target.selection.where)}"
+        for target in unbounded
+    ]
 
 
 def stale_targets(targets: Iterable[Target], folder: Path) -> list[str]:

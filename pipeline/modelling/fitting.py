@@ -14,7 +14,6 @@ from pipeline.errors import UserError
 from pipeline.modelling.formulas import expression_of
 from pipeline.modelling.misses import ABSOLUTE_UNITS
 from pipeline.modelling.options import FORM_OPTIONS
-from pipeline.modelling.stopwatch import processor_seconds
 from pipeline.modelling.task import Rows, Task
 from pipeline.store.condition import Condition
 from pipeline.store.dataset import Output
@@ -68,6 +67,8 @@ def search(
 ) -> Found:
     """`options` are `CaffeineRegressor`'s; `start` may be a dict with an equation a target."""
     import pandas as pd
+
+    from pipeline.modelling.stopwatch import processor_seconds  # Numba is slow to load
 
     box = _box(task, rows, condition, options.get("bounds") or {})
     columns = _offered_columns(task, rows.X)

@@ -30,6 +30,7 @@ from pipeline.modelling.task import Part, Task
 from pipeline.store.dataset import (
     DEVICE_FILES,
     EDGE_FILE,
+    MARGIN_FILES,
     TEST_FILE,
     TRAIN_FILE,
     Dataset,
@@ -43,6 +44,7 @@ from pipeline.text.wording import count, listing
 from sampling import Variable
 
 FEWEST_TO_FIT = 2
+MOST_CLUES = 100
 LARGEST_VALUE = 1e150  # its square is still a float
 
 
@@ -60,8 +62,11 @@ def load_task(data: Any, selection: Selection | None = None, test: Any = None) -
 
     roles, units = choose_roles(table, selection, dataset), given_units(table, selection, dataset)
     variables = [describe_input(column, units, dataset) for column in roles.inputs]
-    reader, notes = _PartReader(selection, roles, variables), [*table.notes, *roles.notes]
-    train = reader.part(table, notes, _devices(data, dataset, "train", table))
+    others = sorted(table.columns.keys() - {item.name for item in variables})
+    clues = [*definitions(selection.define), *others][:MOST_CLUES]
+    reader = _PartReader(selection, roles, variables, clues, dataset, path or Path())
+    notes = [*table.notes, *roles.notes]
+    train = reader.part(table, notes, "train")
     nothing = train.take(np.zeros(len(train), bool))
     task = Task(
         name=dataset.name if dataset else path.name if path else "table",
@@ -74,7 +79,7 @@ def load_task(data: Any, selection: Selection | None = None, test: Any = None) -
         edge=nothing,
         derived=_derived(roles, variables),
         offered=_offered(roles, variables),
-        others=sorted(table.columns.keys() - {item.name for item in variables}),
+        others=others,
         devices=list(dataset.devices) if dataset else [],
         files=files,
         notes=notes,
@@ -102,9 +107,12 @@ class _PartReader:
     selection: Selection
     roles: Roles
     variables: list[Variable]
+    clues: list[str]  # the columns that may show why a row is bad
+    dataset: Dataset | None
+    folder: Path
 
-    def part(self, table: Table, notes: list[str], devices: np.ndarray) -> Part:
-        """The rows that have every input, and some weight."""
+    def part(self, table: Table, notes: list[str], name: str) -> Part:
+        """The rows that have every input, and some weight. `name` is the folder's for the table."""
         filled, table = ~table.blank, with_definitions(table, definitions(self.selection.define))
         inputs = table.matching({column.name: column.unit for column in self.roles.inputs})
         targets = table.matching({column.name: column.unit for column in self.roles.targets})
@@ -119,9 +127,27 @@ class _PartReader:
         if dropped := int((filled & ~kept & ~np.isnan(Y).all(axis=1)).sum()):
             notes.append(f"--where left out {count(dropped, 'row')}")
         Y[~kept] = np.nan
-        part = Part(np.column_stack(list(columns.values())), Y, self._weights(table), devices)
+        X = np.column_stack(list(columns.values()))
+        part = Part(X, Y, self._weights(table), *self._devices_and_clues(table, notes, name))
         derived = {name: table.columns[name].values for name in self.roles.derived}
         return part.take(_complete(columns | derived, filled, notes) & (part.weights > 0))
+
+    def _devices_and_clues(
+        self, table: Table, notes: list[str], part: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        def beside(files: dict[str, str], names: list[str]) -> np.ndarray:
+            """From a file that goes row for row with the table."""
+            path = self.folder / files.get(part, "")
+            found = read_table(path) if names and path.is_file() else None
+            if found is not None and len(found) != len(table):
+                notes.append(f"left out {path.name}: its rows are not those of {table.name}")
+                found = None
+            return _matrix(found, names, len(table))
+
+        devices = [item.name for item in self.dataset.devices] if self.dataset else []
+        margins = beside(MARGIN_FILES, self.dataset.margins if self.dataset else [])
+        clues = np.hstack([margins, _matrix(table, self.clues, len(table))])
+        return beside(DEVICE_FILES, devices), clues
 
     def _weights(self, table: Table) -> np.ndarray:
         if not self.selection.weight:
@@ -145,14 +171,13 @@ def _complete(columns: dict[str, np.ndarray], filled: np.ndarray, notes: list[st
     return filled & ~lost
 
 
-def _devices(folder: Any, dataset: Dataset | None, part: str, table: Table) -> np.ndarray:
-    """The device quantities of the table's rows, if a file has them row for row."""
-    names = [item.name for item in dataset.devices] if dataset else []
-    if names and part in DEVICE_FILES and (path := Path(folder, DEVICE_FILES[part])).is_file():
-        found = read_table(path)
-        if len(found) == len(table):
-            return np.column_stack([column.values for column in found.find(names)])
-    return np.full((len(table), len(names)), np.nan)
+def _matrix(table: Table | None, names: list[str], rows: int) -> np.ndarray:
+    """NaN for a column that is not there."""
+    matrix = np.full((rows, len(names)), np.nan)
+    for place, name in enumerate(names):
+        if table is not None and name in table.columns:
+            matrix[:, place] = table.columns[name].values
+    return matrix
 
 
 def _derived(roles: Roles, variables: list[Variable]) -> dict[str, Sum]:
@@ -172,7 +197,7 @@ def _add_unseen_rows(task: Task, reader: _PartReader, data: Any, test: Any) -> N
     dataset = task.dataset
 
     def unseen(table: Table, part: str, notes: list[str]) -> Part:
-        rows = reader.part(table, notes, _devices(data, dataset, part, table))
+        rows = reader.part(table, notes, part)
         trained = {row.tobytes() for row in task.train.X}
         new = np.array([row.tobytes() not in trained for row in rows.X], bool)
         if repeats := int((~new).sum()):

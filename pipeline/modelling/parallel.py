@@ -9,11 +9,12 @@ from typing import TypeVar
 from joblib import Parallel, delayed, effective_n_jobs
 
 T = TypeVar("T")
+MOST_WORKERS = 12  # each takes a second to start, and there are seldom more calls
 
 
 def spread(calls: Sequence[Callable[[], T]], jobs: int) -> Iterator[T]:
     """The results in order. The processes stay for the next call with the same `jobs`."""
-    workers = effective_n_jobs(jobs) if len(calls) > 1 else 1
+    workers = min(effective_n_jobs(jobs), MOST_WORKERS) if len(calls) > 1 else 1
     with _deaf_to_ctrl_c():
         pool = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
         results = pool(delayed(call)() for call in calls)

@@ -1,7 +1,8 @@
 """Learning a short condition that parts the rows where a circuit works from the others.
 
 The chance that a row works is a product of logistic functions, one for each clause. Inputs join
-a clause, or open a new one, for as long as BIC gains. The weights are then rounded to read well.
+a clause, or open a new one, for as long as BIC gains. Clues offer other clauses. The weights
+are then rounded to read well.
 """
 
 import math
@@ -12,11 +13,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from pipeline.modelling.clues import direction, telling_clues
 from pipeline.store.condition import Clause, Condition
 from sampling import Variable
 
 MOST_CLAUSES = 3
-MOST_IN_A_CLAUSE = 5
+MOST_IN_A_CLAUSE = 6
 MOST_INPUTS = 9  # in all clauses together
 FEWEST_BAD = 3
 MOST_ROWS = 3000
@@ -24,7 +26,10 @@ STRAY = 0.01  # the chance that a row fails, or works, for no reason that a clau
 RIDGE = 5e-4
 TRIED = 3  # inputs fitted for each clause at each step, of those that a gradient ranks first
 LOSS_OF_GOOD = 1.5  # blanking a row that works, against giving a number for one that fails
-WORTH_HAVING = 0.75  # a condition may cost at most this share of what having none does
+WORTH_HAVING = 0.85  # a condition may cost at most this share of what having none does
+PLAIN = 0.3  # one that costs more than this share must also hold for rows that did not shape it
+FOLDS = 4
+GRADED_PRICE = 0.2  # of an input, in rows; 1 if it was chosen only because it parts the rows
 
 
 class _Fit(NamedTuple):
@@ -34,27 +39,59 @@ class _Fit(NamedTuple):
 
 
 def learn_condition(
-    inputs: Sequence[Variable], X: np.ndarray, good: np.ndarray
+    inputs: Sequence[Variable], X: np.ndarray, good: np.ndarray, clues: np.ndarray
 ) -> Condition | None:
-    """The condition, or None if the bad rows are few or lie anywhere."""
+    """The condition, or None if the bad rows are few or lie anywhere.
+
+    `clues` has a column for anything else that was measured in the rows.
+    """
     rows = np.random.default_rng(0).permutation(len(X))[:MOST_ROWS]
-    varied = np.flatnonzero(np.ptp(X[rows], axis=0) > 0)
-    X, good, names = X[rows][:, varied], good[rows], [inputs[index].name for index in varied]
-    if (~good).sum() < FEWEST_BAD or not good.any() or not names:
+    rows = rows[np.argsort(good[rows], kind="stable")]  # so that the folds share the bad rows
+    X, good, clues = X[rows], good[rows], clues[rows]
+    if not (clauses := _learn(inputs, X, good, clues)):
         return None
-    positive = np.array([inputs[index].low > 0 for index in varied])
-    columns, found = dict(zip(names, X.T, strict=True)), []
+
+    def cost(clauses: list[Clause], rows: np.ndarray) -> float:
+        return _cost(clauses, _by_name(inputs, X[rows]), good[rows])
+
+    fold, bad = np.arange(len(X)) % FOLDS, (~good).sum()
+    is_plain = cost(clauses, fold >= 0) + _size(clauses) - 1 <= PLAIN * bad
+    held_out = (
+        cost(_learn(inputs, X[fold != k], good[fold != k], clues[fold != k]), fold == k)
+        for k in range(FOLDS)
+    )
+    return Condition(clauses=clauses) if is_plain or sum(held_out) < bad else None
+
+
+def _learn(
+    inputs: Sequence[Variable], X: np.ndarray, good: np.ndarray, clues: np.ndarray
+) -> list[Clause]:
+    """From the clues or from the rows' fates alone, on logarithms or not: whichever does best."""
+    varied = np.flatnonzero(np.ptp(X, axis=0) > 0)
+    inputs, X = [inputs[index] for index in varied], X[:, varied]
+    if (~good).sum() < FEWEST_BAD or not good.any() or not inputs:
+        return []
+    positive, columns = np.array([item.low > 0 for item in inputs]), _by_name(inputs, X)
+    telling = telling_clues(clues, good, MOST_CLAUSES)
+    found = [(WORTH_HAVING * (~good).sum(), list[Clause]())]
     for logged in [positive, np.zeros_like(positive)][: 1 + positive.any()]:
         Z = np.where(logged, np.log(np.where(logged, X, 1)), X)
-        fit = _grow((Z - Z.mean(axis=0)) / Z.std(axis=0), good)
-        clauses = [_clause(row, Z, names, logged) for row in fit.weights]
-        clauses = _tidy(clauses, columns, good)
-        size = sum(len(clause.inputs) + 1 for clause in clauses)
-        found.append((_cost(clauses, columns, good) + size / 2, clauses))
-    clauses = min(found, key=lambda pair: pair[0])[1]
-    if not clauses or _cost(clauses, columns, good) > WORTH_HAVING * (~good).sum():
-        return None
-    return Condition(clauses=clauses)
+        standard = (Z - Z.mean(axis=0)) / Z.std(axis=0)
+        graded = [direction(clue, standard, MOST_IN_A_CLAUSE) for clue in telling]
+        for weights, price in ((graded, GRADED_PRICE), (_grow(standard, good).weights, 1.0)):
+            rough = [_clause(row, Z, list(columns), logged) for row in weights if row[1:].any()]
+            clauses = _tidy(rough, columns, good)
+            merit = _cost(clauses, columns, good) + price * (_size(clauses) + len(clauses) / 2)
+            found.append((merit, clauses))
+    return min(found, key=lambda pair: pair[0])[1]
+
+
+def _by_name(inputs: Sequence[Variable], X: np.ndarray) -> dict[str, np.ndarray]:
+    return {item.name: column for item, column in zip(inputs, X.T, strict=True)}
+
+
+def _size(clauses: list[Clause]) -> int:
+    return sum(len(clause.inputs) for clause in clauses)
 
 
 def with_record(
@@ -143,8 +180,8 @@ def _clause(weights: np.ndarray, Z: np.ndarray, names: list[str], logged: np.nda
 
 def _tidy(clauses: list[Clause], columns: dict[str, np.ndarray], good: np.ndarray) -> list[Clause]:
     """Give each clause its roundest form that does about as well, and drop those that do little."""
-    kept = list(clauses)
-    for clause in clauses:
+    kept = [_best_limit(clause, columns, good) or clause for clause in clauses]
+    for clause in list(kept):
         others = [other for other in kept if other is not clause]
         rows = _holds(others, columns, len(good))
         inside = {name: values[rows] for name, values in columns.items()}
@@ -166,6 +203,8 @@ def _roundings(clause: Clause) -> Iterator[Clause]:
 
 def _best_limit(clause: Clause, columns: dict[str, np.ndarray], good: np.ndarray) -> Clause | None:
     """The clause with its limit in the gap between rows where it costs least."""
+    if not (clause.inputs and len(good)):
+        return None
     sign = 1 if clause.above else -1
     values, group = np.unique(sign * clause.quantity(columns), return_inverse=True)
     if len(values) < 2 or not np.isfinite(values).all():

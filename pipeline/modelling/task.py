@@ -35,6 +35,7 @@ class Part:
     Y: np.ndarray  # one for each target; NaN where it failed, or the row was filtered out
     weights: np.ndarray
     devices: np.ndarray  # one for each of `Task.devices`; NaN where unknown
+    clues: np.ndarray  # the checks' margins and the other columns, whether or not a row is kept
 
     def __len__(self) -> int:
         return len(self.X)
@@ -45,7 +46,7 @@ class Part:
         )
 
     def take(self, which: np.ndarray) -> "Part":
-        return Part(self.X[which], self.Y[which], self.weights[which], self.devices[which])
+        return Part(*(values[which] for values in vars(self).values()))
 
 
 @dataclass

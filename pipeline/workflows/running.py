@@ -27,21 +27,22 @@ def draw_rows(
 
     Rows that the folder holds count towards the budget, so the same command resumes a run.
     """
-    held = 0 if generation.get("overwrite") else _drawn_so_far(folder)
+    held, added = (0, 0) if generation.get("overwrite") else _rows_so_far(folder)
     refine = 0 if refine is None and generation.get("design") else refine
     is_usual = held in (0, DEFAULT_ROWS - chosen_rows(DEFAULT_ROWS, None)) or bool(refine)
     train = generation.get("train")
     train = train if train is not None else max(held, DEFAULT_ROWS if is_usual else 0)
-    drawn = max(train - chosen_rows(train, refine), min(held, train))
+    drawn = max(train - max(chosen_rows(train, refine), added), min(held, train))
     dataset = generate(study, folder, **{**generation, "train": drawn})
     return dataset, max(train - dataset.counts["train"].rows, 0)
 
 
-def _drawn_so_far(folder: Path) -> int:
+def _rows_so_far(folder: Path) -> tuple[int, int]:
+    """The training rows that were drawn, and those that were chosen."""
     plan = read_plan(folder)
     if isinstance(plan, Plan):
-        return plan.wanted["train"]
-    return sum(rows for part, rows in plan.batches if part == "train") if plan else 0
+        return plan.wanted["train"], sum(s.is_added and s.is_inside for s in plan.samples)
+    return sum(rows for part, rows in plan.batches if part == "train") if plan else 0, 0
 
 
 def model_and_refine(

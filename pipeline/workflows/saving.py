@@ -27,7 +27,7 @@ class Shelf:
         refuse_users_files(folder, _FILES)
         self.earlier = read_models(folder) if (folder / MODELS_FILE).exists() else None
         self.in_place = str(folder.resolve()) == task.path
-        foreign = self.earlier is not None and self.earlier.data != task.path
+        foreign = self.earlier is not None and not _is_of(self.earlier, task)
         generated = (folder / DATASET_FILE).exists()
         if not self.in_place and (
             (generated and foreign) or (not named and (generated or foreign))
@@ -75,3 +75,8 @@ class Shelf:
             if self.earlier and texts.get(name):
                 with suppress(PermissionError):  # a file system without modes
                     shutil.copymode(self.folder / MODELS_FILE, self.folder / name)
+
+
+def _is_of(models: SavedModels, task: Task) -> bool:
+    """Whether they came from the same data, which may have been moved since."""
+    return models.data == task.path or (models.name == task.name and not Path(models.data).exists())

@@ -25,9 +25,11 @@ def fit(table, target="y", **options):
     return api.model(table, target=target, **{"baselines": False, "effort": 0.05} | options)
 
 
-def condition_of(table, good):
+def condition_of(table, good, *clues):
     inputs = [Variable(name, table[name].min(), table[name].max()) for name in table]
-    return learn_condition(inputs, table.to_numpy(), np.asarray(good))
+    return learn_condition(
+        inputs, table.to_numpy(), np.asarray(good), np.reshape(clues, (-1, len(table))).T
+    )
 
 
 def test_a_one_pole_amplifier_has_no_unity_frequency_below_a_gain_of_1():
@@ -53,6 +55,16 @@ def test_a_ratio_and_a_limit_are_found_among_idle_inputs(seed):
 def test_failures_that_lie_anywhere_give_no_condition(seed):
     table = draw(240, seed, **dict.fromkeys("abcdef", (1, 100)))
     assert condition_of(table, np.random.default_rng(seed + 50).random(240) > 0.15) is None
+
+
+def test_a_margin_places_a_boundary_that_few_rows_crossed():
+    ranges = dict.fromkeys("abcdefghijklmnop", (1, 4))
+    table, fresh = draw(240, **ranges), draw(4000, 9, **ranges)
+    margin = "a * b * c / (d * e) - 0.45"
+    works, good = fresh.eval(margin) > 0, table.eval(margin) > 0
+    condition = condition_of(table, good, table.p, table.eval(margin))
+    assert (~good).sum() < 20 and str(condition).startswith("a*b*c/(d*e) > 0.4")
+    assert (~condition.holds(fresh) & ~works).sum() > 0.8 * (~works).sum()
 
 
 def test_rows_in_another_regime_get_no_number():

@@ -101,13 +101,10 @@ def test_values_too_large_to_square_are_refused(frame):
         load(frame.assign(y=1e200), ["y"])
 
 
-def test_a_generated_folder_gives_ranges_units_and_failures(frame, tmp_path):
+def test_a_generated_folder_gives_ranges_and_units(frame, tmp_path):
     frame = frame.assign(z=frame.y, never=np.nan)
     frame[:30].to_csv(tmp_path / "train.csv", index=False)
     frame[30:].to_csv(tmp_path / "test.csv", index=False)
-    (tmp_path / "failures.csv").write_text(
-        "set,row,output,kind,reason\ntrain,1,never,no crossing,a\ntest,2,never,no crossing,b\n"
-    )
     description = {
         "format": 1,
         "name": "amp",
@@ -124,7 +121,6 @@ def test_a_generated_folder_gives_ranges_units_and_failures(frame, tmp_path):
     task = load(tmp_path)
     assert [(t.name, t.unit) for t in task.targets] == [("y", "Hz"), ("z", "Hz")]
     assert (task.inputs[0].low, task.inputs[0].high, len(task.test)) == (-1, 50, 10)
-    assert task.failures == [("never", "no crossing", 2, "a")]
     assert "never has a number in 0 training rows, too few to model" in task.notes
     assert names(load(tmp_path, ["y"]).inputs) == ["x", "w"]  # z would give y away
 

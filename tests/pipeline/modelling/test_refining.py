@@ -79,8 +79,8 @@ def test_more_rows_make_the_equations_stale(drawn, folder):
 def test_run_spends_its_budget_once(drawn, tmp_path):
     words = [f"{drawn.parent}/diode.cir", f"--out={tmp_path}", *(f"--vary={v}" for v in VARY)]
     words += ["--train=48", "--test=8", "--target=drop", "--effort=0.05", "--jobs=1"]
-    for _ in range(2):
-        assert run_command("run", [*words, "--no-baselines", "--no-textbook"]) == 0
+    for more in ([], ["--refine=0"]):
+        assert run_command("run", [*words, *more, "--no-baselines", "--no-textbook"]) == 0
         dataset = read_dataset(tmp_path)
         assert (dataset.counts["train"].rows, dataset.added) == (48, 8)
 

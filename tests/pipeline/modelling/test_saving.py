@@ -72,6 +72,13 @@ def test_another_table_does_not_take_the_default_folder(table, capsys):
     assert "holds the equations of t.csv" in capsys.readouterr().err and results() == before
 
 
+def test_a_table_that_was_moved_keeps_its_folder():
+    model("p")
+    Path("data").mkdir()
+    Path("t.csv").rename("data/t.csv")
+    assert model("q", data="data/t.csv") == 0 and list(api.load()) == ["p", "q"]
+
+
 @pytest.mark.parametrize("full", [PARTIAL_FILE, *RESULTS])
 def test_a_full_disk_leaves_the_old_files_whole(full, monkeypatch, capsys):
     model("p")
