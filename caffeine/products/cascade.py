@@ -1,24 +1,25 @@
-"""Laws for the steps of a chain, and the tuning of all of them together against its result."""
+"""Laws for the steps of a chain, each grown only as far as the result gains by it."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from caffeine.products.fitting import Rows
-from caffeine.products.form import Form, Product, columns_in
-from caffeine.products.laws import Grower, tunable, vague_prior
-from caffeine.products.network import Network, State, value_of
-from caffeine.products.robust import Prior, descend, miss
+from caffeine.products.form import Form, Product
+from caffeine.products.laws import Grower
+from caffeine.products.network import typical_slopes, value_of
+from caffeine.products.robust import miss
+from caffeine.products.tuning import tuned_together
 
-STEP_BENDS, RESULT_BENDS, CORRECTING_BENDS = 4, 6, 2
-ROUNDS = 24
-TUNING_STEPS = 8
-SHARE = 0.2  # of the result's own miss, that one step's miss may add
-FINEST = 2e-4
-PRECISE = 5e-4  # a miss of the result that is not worth more nodes
+STEP_BENDS, RESULT_BENDS, CORRECTING_BENDS = 5, 7, 2
+ROUNDS = 5  # of growth, each time that a form has its turn
+SHARE = 0.22  # of the whole miss, below which a form's part in it is left alone
+PRECISE = 1.5e-3  # a whole miss that is not worth more nodes
+CORRECTED = 0.8  # the share of its miss to which a correction must bring a result that is as found
+PROGRESS = 0.97  # a form whose turn leaves more of its miss than this has no further turn
+RESULT = -1  # the result's key, among those of the steps
 
 
 class Cascade(NamedTuple):
@@ -26,6 +27,7 @@ class Cascade(NamedTuple):
 
     laws: dict[int, Form]
     result: Form
+    as_found: bool = True  # whether the result still has the exponents that it came with
 
     def filled(self, logs: np.ndarray) -> np.ndarray:
         """The table with each step as its law predicts it."""
@@ -39,98 +41,58 @@ class Cascade(NamedTuple):
 
 
 class Builder:
-    """The table's first `inputs` rows are given. `helpers` lists the steps that each may use."""
+    """The table's first `inputs` rows are given. `usable` lists the rows that each form may use."""
 
-    def __init__(self, inputs: int, helpers: Mapping[int, Sequence[int]], effort: float) -> None:
-        self.inputs, self.helpers = range(inputs), helpers
-        self.rounds = max(4, round(ROUNDS * min(effort, 2)))
+    def __init__(self, inputs: int, usable: Mapping[int, Sequence[int]], rows: Rows) -> None:
+        self.inputs, self.usable, self.rows = inputs, usable, rows
 
-    def result(self, form: Form, rows: Rows, usable: Sequence[int]) -> Form:
-        """`form` with its constants and exponents free, and grown, on the steps' true values."""
-        return Grower(*rows, usable).grown(form, RESULT_BENDS, PRECISE, self.rounds).form
+    def built(self, start: Cascade, turns: int) -> Cascade:
+        """The form that adds most to the miss grows by a bend, for up to so many turns."""
+        forms, as_found, spent = {RESULT: start.result, **start.laws}, start.as_found, set[int]()
+        for _ in range(turns):
+            parts = self._parts(forms)
+            least = SHARE * max(math.hypot(*parts.values()), PRECISE)
+            if not (worth := [key for key in parts if parts[key] > least and key not in spent]):
+                break
+            key = max(worth, key=parts.__getitem__)
+            before = self._miss(key, forms[key])
+            bends = sum(len(term.brackets) for term in forms[key].terms)
+            room = bends < (RESULT_BENDS if key == RESULT else STEP_BENDS)
+            law = self._grower(key).grown(forms[key], room, before * least / parts[key], ROUNDS)
+            if law.miss > PROGRESS * before:
+                spent.add(key)
+            if law.miss < before and (key != RESULT or not as_found or key not in spent):
+                forms[key], as_found = law.form, as_found and key != RESULT
+        laws = {key: forms[key] for key in sorted(self._parts(forms)) if key != RESULT}
+        return Cascade(*tuned_together(laws, forms[RESULT], self.rows, as_found), as_found)
 
-    def built(self, start: Cascade, rows: Rows) -> Cascade:
-        """With a law for each step that is needed, going on from any that `start` has."""
-        cascade = self._tuned(self._with_laws(start, rows), rows)
-        known = [*self.inputs, *cascade.laws]
-        grower = Grower(cascade.filled(rows.logs), rows.target, known)
-        corrected = grower.grown(cascade.result, CORRECTING_BENDS, PRECISE, self.rounds // 4)
-        return cascade._replace(result=corrected.form)
+    def corrected(self, cascade: Cascade) -> Cascade:
+        """With the result grown on the steps as they are predicted, to undo what they all miss."""
+        logs, target = cascade.filled(self.rows.logs), self.rows.target
+        before = miss(target - value_of(cascade.result, logs))
+        grower = Grower(logs, target, [*range(self.inputs), *cascade.laws])
+        law = grower.grown(cascade.result, CORRECTING_BENDS, PRECISE, ROUNDS)
+        is_better = before > PRECISE and law.miss < (CORRECTED if cascade.as_found else 1) * before
+        return Cascade(cascade.laws, law.form, False) if is_better else cascade
 
-    def _with_laws(self, start: Cascade, rows: Rows) -> Cascade:
-        logs, laws = rows.logs, {}
-        tolerated = SHARE * max(miss(rows.target - value_of(start.result, logs)), PRECISE)
-        slopes = typical_slopes(start.result, logs)
-        while (step := max(slopes.keys() - laws.keys(), default=-1)) >= len(self.inputs):
-            form = start.laws.get(step, Form("log", (Product(),)))
-            enough = max(tolerated / (abs(slopes[step]) + 1e-9), FINEST)
-            grower = Grower(logs, logs[step], [*self.inputs, *self.helpers.get(step, ())])
-            laws[step] = grower.grown(form, STEP_BENDS, enough, self.rounds).form
-            for column, slope in typical_slopes(laws[step], logs).items():
+    def _parts(self, forms: dict[int, Form]) -> dict[int, float]:
+        """What each form that is needed adds to the miss. A step with no law gets a power law."""
+        slopes = typical_slopes(forms[RESULT], self.rows.logs)
+        parts = {RESULT: self._miss(RESULT, forms[RESULT])}
+        while (step := max(slopes.keys() - parts.keys(), default=0)) >= self.inputs:
+            if step not in forms:
+                enough = SHARE * PRECISE / (abs(slopes[step]) + 1e-9)
+                forms[step] = self._grower(step).grown(Form("log", (Product(),)), 0, enough, 2).form
+            parts[step] = abs(slopes[step]) * self._miss(step, forms[step])
+            for column, slope in typical_slopes(forms[step], self.rows.logs).items():
                 slopes[column] = math.hypot(slopes.get(column, 0), slope * slopes[step])
-        return Cascade(dict(sorted(laws.items())), start.result)
+        return parts
 
-    def _tuned(self, cascade: Cascade, rows: Rows) -> Cascade:
-        """Each law may move as far as its own rows allow, if the result is the better for it."""
-        networks = [Network(form) for form in (*cascade.laws.values(), cascade.result)]
-        free = [tunable(network) for network in networks]
-        splits = np.cumsum([len(places) for places in free])[:-1]
+    def _target(self, key: int) -> np.ndarray:
+        return self.rows.target if key == RESULT else self.rows.logs[key]
 
-        def spread_out(values: np.ndarray) -> list[np.ndarray]:
-            wholes = [network.start.copy() for network in networks]
-            for whole, places, part in zip(wholes, free, np.split(values, splits), strict=True):
-                whole[places] = part
-            return wholes
+    def _miss(self, key: int, form: Form) -> float:
+        return miss(self._target(key) - value_of(form, self.rows.logs))
 
-        def residuals_at(values: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
-            logs, stages = rows.logs.copy(), []
-            for step, network, own in zip(
-                [*cascade.laws, None], networks, spread_out(values), strict=True
-            ):
-                stages.append(_Stage(step, network, own, network.state(own, logs)))
-                if step is not None:
-                    logs[step] = stages[-1].state.value
-            return rows.target - stages[-1].state.value, lambda: _slopes(stages, logs)
-
-        precisions = [
-            Grower(rows.logs, rows.logs[step], ()).precision(network)
-            for step, network in zip(cascade.laws, networks, strict=False)
-        ]
-        start = np.concatenate([n.start[places] for n, places in zip(networks, free, strict=True)])
-        prior = Prior(
-            start, block_diag(*precisions, RESULT_STIFFNESS * vague_prior(networks[-1]).precision)
-        )
-        values, _ = descend(residuals_at, start, TUNING_STEPS, prior)
-        *laws, result = map(Network.form_at, networks, spread_out(values))
-        return Cascade(dict(zip(cascade.laws, laws, strict=True)), result)
-
-
-RESULT_STIFFNESS = 1.0
-
-
-class _Stage(NamedTuple):
-    step: int | None  # None for the result
-    network: Network
-    parameters: np.ndarray
-    state: State
-
-
-def _slopes(stages: list[_Stage], logs: np.ndarray) -> np.ndarray:
-    """Of the result by every tunable parameter, by the chain rule from the last stage back."""
-    pulls, parts = np.zeros_like(logs), []
-    for step, network, parameters, state in reversed(stages):
-        pull = 1.0 if step is None else pulls[step]
-        parts.append(pull * network.slopes(state, logs)[tunable(network)])
-        for column, slope in network.column_slopes(parameters, state).items():
-            pulls[column] += pull * slope
-    return np.vstack(parts[::-1])
-
-
-def typical_slopes(form: Form, logs: np.ndarray) -> dict[int, float]:
-    """Of the form's value by each column that it uses: the mean size, with the usual sign."""
-    network = Network(form)
-    slopes = network.column_slopes(network.start, network.state(network.start, logs))
-    return {
-        c: math.copysign(np.abs(slopes[c]).mean(), np.median(slopes[c]))
-        for c in columns_in(form.terms)
-    }
+    def _grower(self, key: int) -> Grower:
+        return Grower(self.rows.logs, self._target(key), self.usable[key])

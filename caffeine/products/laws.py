@@ -11,7 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caffeine.products.form import Bracket, Form, Path, Product, mapped, replaced, times, walk
+from caffeine.products.form import (
+    Bracket,
+    Form,
+    Path,
+    Product,
+    columns_in,
+    mapped,
+    replaced,
+    times,
+    walk,
+)
 from caffeine.products.network import Network
 from caffeine.products.robust import Prior, Screen, descend, information, miss
 
@@ -172,8 +182,19 @@ class Grower:
             return law
         values[dropped] = 0
         parameters[free] = values
-        lighter = self.fitted(mapped(network.form_at(parameters), lambda term: times(term, ())))
+        lighter = self.fitted(mapped(network.form_at(parameters), _without_idle))
         return lighter if lighter.loss < law.loss else law
+
+
+def _without_idle(term: Product) -> Product:
+    """Without powers of 0, and with each bracket that has lost its columns as a plain number."""
+    weight, brackets = term.weight, []
+    for bracket in term.brackets:
+        if columns_in(bracket.terms):
+            brackets.append(bracket)
+        else:
+            weight *= sum(part.weight for part in bracket.terms) ** bracket.exponent
+    return times(term._replace(weight=weight, brackets=tuple(brackets)), ())
 
 
 def _is_anchor(path: Path) -> bool:

@@ -116,5 +116,12 @@ def value_of(form: Form, logs: np.ndarray) -> np.ndarray:
     return network.state(network.start, logs).value
 
 
+def typical_slopes(form: Form, logs: np.ndarray) -> dict[int, float]:
+    """Of the form's value by each column that it uses: the mean size, with the usual sign."""
+    network = Network(form)
+    slopes = network.column_slopes(network.start, network.state(network.start, logs))
+    return {c: float(np.copysign(np.abs(s).mean(), s.sum())) for c, s in slopes.items()}
+
+
 def _exp(logs: np.ndarray) -> np.ndarray:
     return np.exp(np.minimum(np.maximum(logs, -LARGEST_LOG), LARGEST_LOG))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from caffeine.products.cascade import typical_slopes
+from caffeine.products.network import typical_slopes
 from caffeine.products.table import Table
 from pipeline.baselines.gaussian_process import GaussianProcess
 from pipeline.modelling.task import Task

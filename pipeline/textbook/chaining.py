@@ -1,5 +1,6 @@
 """A chain from the inputs, through the device quantities that set an output, to that output."""
 
+import math
 import time
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.chain import Chain, Step
-from caffeine.expression import Sum, evaluate
+from caffeine.expression import Call, Sum, Term, evaluate
 from caffeine.model import Model, relative_error
-from caffeine.products.cascade import Builder, Cascade
-from caffeine.products.fitting import Rows
-from caffeine.products.form import Form, columns_in, renumbered
+from caffeine.products.cascade import RESULT, Builder, Cascade
+from caffeine.products.fitting import Rows, to_digits
+from caffeine.products.form import columns_in, renumbered
 from caffeine.products.goal import Goal
 from caffeine.products.robust import miss
 from caffeine.products.table import Table
@@ -23,9 +24,13 @@ from pipeline.textbook.finding import Finding, device_rows
 from pipeline.textbook.priors import Role, roles_of
 
 FEWEST_ROWS, MOST_ROWS = 40, 1500
+TURNS = 40
 HELD_OUT = 5  # one training row in so many
 MARGIN = 0.9  # the chain is longer to read, so it must miss by less than this share
-RANKS = {"value": 0, "id": 1, "ic": 1}
+RANKS = {"value": 0, "id": 1, "ic": 1}  # a quantity may follow from its element's of a lower rank
+LEAK = 1e-10  # amperes; a transistor that carries less is a switch or a resistor
+PROBES = 1000
+ROOM = 0.5  # how far a prediction may go beyond the training rows, as a share of their range
 STEP = Goal("log", ())
 
 
@@ -51,84 +56,97 @@ def find_chain(task: Task, finding: Finding, effort: float = 1.0) -> Chained | N
     if not finding.choice or finding.choice.evidence.goal.link == "sum" or len(y) < FEWEST_ROWS:
         return None
     with np.errstate(all="ignore"):
-        chained = _Layout(task, finding.choice, columns).chained(y, effort)
-        if not np.isfinite(chained.chain.enclosure()).all():
-            return None
+        chained = _Levels(task, finding.choice, columns, y).chained(math.ceil(TURNS * effort))
+    if not np.isfinite([*chained.chain.enclosure(), chained.chain.train_error]).all():
+        return None
     return chained._replace(seconds=time.process_time() - start)
 
 
-class _Layout:
+class _Levels:
     """One table of the inputs and then the quantities, each after those that it may use."""
 
-    def __init__(self, task: Task, choice: Choice, columns: dict[str, np.ndarray]) -> None:
-        self.choice, self.inputs = choice, task.names
+    def __init__(
+        self, task: Task, choice: Choice, columns: dict[str, np.ndarray], y: np.ndarray
+    ) -> None:
+        self.choice, self.goal, self.inputs, self.y = choice, choice.evidence.goal, task.names, y
         self.bounds = [(item.low, item.high) for item in task.inputs]
-        roles = roles_of(task.dataset.elements if task.dataset else []).values()
-        steps = [role for role in roles if role.name in columns and role.name not in self.inputs]
-        self.steps = sorted(steps, key=_rank)
+        self.steps = _steps(task, choice, columns)
         self.names = [*self.inputs, *(role.name for role in self.steps)]
-        self.place = {name: place for place, name in enumerate(self.names)}
-        self.helpers = {
-            self.place[role.name]: [
-                self.place[other.name]
-                for other in self.steps
-                if _rank(other) < _rank(role) and set(other.elements) & set(role.elements)
-            ]
-            for role in self.steps
-        }
         self.X = np.array([columns[name] for name in self.inputs])
-        step_logs = np.array([logarithms(columns[role.name]) for role in self.steps])
-        step_logs = step_logs.reshape(-1, self.X.shape[1])
-        self.table = Table.of(self.X, self.bounds, step_logs)
-        self.logs = self.table.logs(self.X, step_logs)
+        logs = np.array([logarithms(columns[role.name]) for role in self.steps]).reshape(-1, len(y))
+        self.table = Table.of(self.X, self.bounds, logs)
+        self.logs, self.target = self.table.logs(self.X, logs), self.goal.target(y)
 
-    def chained(self, y: np.ndarray, effort: float) -> Chained:
-        goal = self.choice.evidence.goal
-        target = goal.target(y)
-        held = np.arange(len(y)) % HELD_OUT == HELD_OUT - 1
-        known = np.isfinite(target)
-        builder = Builder(len(self.inputs), self.helpers, effort)
-        most = Rows(self.logs[:, known & ~held], target[known & ~held])
-        trial = builder.built(Cascade({}, self._result(builder, most)), most)
-        predicted = goal.output(trial.predict(self.logs[:, held]))
-        rows = Rows(self.logs[:, known], target[known])
-        chain = self._chain(
-            builder.built(trial, rows),
-            rows,
-            y,
-            relative_error(y[held], predicted, float(np.ptp(y))),
+    def chained(self, turns: int) -> Chained:
+        held = np.arange(len(self.y)) % HELD_OUT == HELD_OUT - 1
+        places = [self.names.index(role.name) for role in self.choice.evidence.roles]
+        start = Cascade({}, self.table.centred(renumbered(self.choice.accurate.form, places)))
+        if not self.choice.evidence.nudged:  # not known to be causes, so only those that it uses
+            places = [*range(len(self.inputs)), *columns_in(start.result.terms)]
+        most, every = (self._builder(rows, places) for rows in (~held, held | ~held))
+        trial = most.built(start, turns)
+        predicted = self.goal.output(most.corrected(trial).predict(self.logs[:, held]))
+        chain = self._chain(every.corrected(every.built(trial, turns // 3)), every.rows)
+        span = float(np.ptp(self.y))
+        chain = replace(
+            chain,
+            complexity=float(chain.size),
+            train_error=relative_error(self.y, evaluate(chain.expression, self.X), span),
+            estimated_error=relative_error(self.y[held], predicted, span),
         )
-        return Chained(chain, y[held], predicted)
+        return Chained(chain, self.y[held], predicted)
 
-    def _result(self, builder: Builder, rows: Rows) -> Form:
-        places = [self.place[role.name] for role in self.choice.evidence.roles]
-        form = self.table.centred(renumbered(self.choice.accurate.form, places))
-        usable = (
-            places
-            if self.choice.evidence.nudged
-            else [*range(len(self.inputs)), *columns_in(form.terms)]
-        )
-        return builder.result(form, rows, sorted(set(usable)))
+    def _builder(self, rows: np.ndarray, for_result: list[int]) -> Builder:
+        count, rows = len(self.inputs), rows & np.isfinite(self.target)
+        usable = {RESULT: sorted(set(for_result))}
+        for place, role in enumerate(self.steps, count):
+            helpers = (i for i, other in enumerate(self.steps, count) if _helps(other, role))
+            usable[place] = [*range(count), *helpers]
+        return Builder(count, usable, Rows(self.logs[:, rows], self.target[rows]))
 
-    def _chain(self, cascade: Cascade, rows: Rows, y: np.ndarray, estimated_error: float) -> Chain:
+    def _chain(self, cascade: Cascade, rows: Rows) -> Chain:
         size = miss(rows.target - cascade.predict(rows.logs))
-        laws = [
-            self.table.expression(cascade.laws[place], STEP, size, self.table.centres[place])
-            if place in cascade.laws
-            else Sum(())
-            for place in range(len(self.inputs), len(self.names))
+        laws = {
+            place: self.table.expression(law, STEP, size, self.table.centres[place])
+            for place, law in cascade.laws.items()
+        }
+        steps = [
+            Step(role.name, role.unit, laws.get(place, Sum(())))
+            for place, role in enumerate(self.steps, len(self.inputs))
         ]
-        steps = [Step(r.name, r.unit, law) for r, law in zip(self.steps, laws, strict=True)]
-        result = self.table.expression(cascade.result, self.choice.evidence.goal, size)
-        chain = Chain.of(
-            self.inputs, self.bounds, steps, Model(result, tuple(self.names), (), 0, 0, 0)
-        )
-        error = relative_error(y, evaluate(chain.expression, self.X), float(np.ptp(y)))
-        return replace(
-            chain, complexity=float(chain.size), train_error=error, estimated_error=estimated_error
-        )
+        result = self._capped(self.table.expression(cascade.result, self.goal, size), cascade, rows)
+        last = Model(result, tuple(self.names), (), 0, 0, 0)
+        return Chain.of(self.inputs, self.bounds, steps, last)
+
+    def _capped(self, result: Sum, cascade: Cascade, rows: Rows) -> Sum:
+        """Held within a plausible range, if it leaves that at some vertices of the inputs' box."""
+        low, high = np.transpose(self.bounds)[..., None]
+        vertices = np.where(np.random.default_rng(0).random((len(low), PROBES)) < 0.5, low, high)
+        values = cascade.predict(self.table.logs(vertices, np.zeros((len(self.steps), PROBES))))
+        room = ROOM * np.ptp(rows.target)
+        for side, limit in ((-1, rows.target.min() - room), (1, rows.target.max() + room)):
+            if (side * (values - limit) > 0).any():
+                cap = Sum((Term(to_digits(float(self.goal.output(limit)), 4)),))
+                operator = "min" if side * self.goal.factor > 0 else "max"
+                result = Sum((Term(1.0, (Call(operator, (result, cap)),)),))
+        return result
+
+
+def _steps(task: Task, choice: Choice, columns: dict[str, np.ndarray]) -> list[Role]:
+    """The quantities of the evidence and those from which they may follow, in order of rank."""
+    wanted = choice.evidence.roles
+    helpers = [
+        role
+        for role in roles_of(task.dataset.elements if task.dataset else []).values()
+        if role.name in columns and role not in wanted and np.median(columns[role.name]) > LEAK
+        if any(_helps(role, other) for other in wanted)
+    ]
+    return sorted((role for role in (*wanted, *helpers) if role.name not in task.names), key=_rank)
 
 
 def _rank(role: Role) -> int:
-    """A quantity may follow from those of its own element that have a lower rank."""
     return RANKS.get(role.parameter, len(RANKS))
+
+
+def _helps(helper: Role, role: Role) -> bool:
+    return _rank(helper) < _rank(role) and role.elements[0] in helper.elements

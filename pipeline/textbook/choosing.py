@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from caffeine.products.cascade import PRECISE
 from caffeine.products.equations import in_own_units
 from caffeine.products.fitting import (
     NEGLIGIBLE,
@@ -19,9 +20,10 @@ from caffeine.products.fitting import (
     plainest,
 )
 from caffeine.products.form import Powers
+from caffeine.products.layout import laid_out
 from caffeine.products.library import Library
 from caffeine.products.robust import miss
-from caffeine.products.search import EXACT, Search, likeliest_powers
+from caffeine.products.search import Search, likeliest_powers
 from pipeline.textbook.dimensions import DIMENSIONS
 from pipeline.textbook.evidence import Evidence
 from pipeline.textbook.priors import library_of
@@ -32,7 +34,7 @@ CONTENDERS = 6  # of each level of cost
 FINALISTS = 8
 LARGEST_COST = 50
 SHARE_OF_SPREAD = 0.1
-CHAIN_PRICE = 0.008
+CHAIN_PRICE = 0.015
 DECADE_PRICE = 2.0  # a constant far from 1 shows that a guessed unit is wrong
 
 
@@ -76,7 +78,8 @@ def choose(evidence: Evidence, rounds: int) -> Choice | None:
         for fit in sorted(short, key=rating)[:FINALISTS]
     ]
     plain = min(finalists, key=rating)
-    return Choice(evidence, plain, min(fits, key=lambda fit: merit(fit, CHAIN_PRICE, EXACT)))
+    accurate = min(fits, key=partial(merit, price=CHAIN_PRICE, floor=PRECISE))
+    return Choice(evidence, plain, accurate._replace(form=laid_out(accurate.form, library)))
 
 
 def _floor(evidence: Evidence, rows: Rows) -> float:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.model import Model
-from caffeine.products.cascade import typical_slopes
 from caffeine.products.equations import model_of
 from caffeine.products.goal import PER_NEPER
+from caffeine.products.network import typical_slopes
 from pipeline.modelling.misses import miss_scale, miss_text
 from pipeline.modelling.task import Task
 from pipeline.store.dataset import Output
