@@ -14,11 +14,11 @@ from caffeine.products.robust import miss
 from caffeine.products.tuning import tuned_together
 
 STEP_BENDS, RESULT_BENDS, CORRECTING_BENDS = 5, 7, 2
-ROUNDS = 5  # of growth, each time that a form has its turn
-SHARE = 0.22  # of the whole miss, below which a form's part in it is left alone
+ROUNDS = 8  # of growth, each time that a form has its turn
+SHARE = 0.2  # of the whole miss, below which a form's part in it is left alone
 PRECISE = 1.5e-3  # a whole miss that is not worth more nodes
-CORRECTED = 0.8  # the share of its miss to which a correction must bring a result that is as found
-PROGRESS = 0.97  # a form whose turn leaves more of its miss than this has no further turn
+CORRECTED = 0.9  # the share of its miss to which a correction must bring a result that is as found
+PROGRESS = 0.99  # a form whose turn leaves more of its miss than this has no further turn
 RESULT = -1  # the result's key, among those of the steps
 
 

@@ -55,7 +55,8 @@ class Tables:
             part: [index for index, sample in enumerate(samples) if sample.part == part]
             for part in ROW_FILES
         }
-        self.schematic = schematic_of(study, rows)
+        drawn = (index for index, sample in enumerate(samples) if not sample.is_added)
+        self.schematic = schematic_of(study, rows.at(drawn))  # so added rows keep the columns
         self.dataset = self._described(study, plan)
         self.inputs = [item.name for item in self.dataset.inputs]
         self.outputs = [output.name for output in self.dataset.outputs]

@@ -28,13 +28,13 @@ PARAMETERS = {
     "i": "dc acmag acphase",
 }
 # A MOS that reports `cgg` is a BSIM, whose capacitances leave out its model's overlaps.
-BSIM, MEYER, OVERLAPS = "cdg capbd capbs w m", "von cgb cbd cbs", "cgso cgdo"
+BSIM, MEYER, OVERLAPS = "cdg capbd capbs w m", "von cgb cbd cbs", ("cgso", "cgdo")
 _SHOWN = re.compile(r"stdout\s+(cg[sd]o)\s+([-+.\de]+)\s*$")
 
 
 def key(instance: Instance, parameter: str) -> str:
     """Such as `@m1[gm]`. Overlaps are kept once for each model."""
-    return f"@{instance.model if parameter in OVERLAPS.split() else instance.path}[{parameter}]"
+    return f"@{instance.model if parameter in OVERLAPS else instance.path}[{parameter}]"
 
 
 @contextlib.contextmanager
@@ -54,9 +54,10 @@ def capturing(spice: "Ngspice", deck: Deck) -> Iterator[dict[str, float]]:
 
     with spice.at_operating_point(read):
         yield found
-    if not found and spice.plot_names[0].startswith(("ac", "noise", "tf")):
+    is_linear = not any(instance.letter in "mnqd" for instance in instances)
+    if not found and (is_linear or spice.plot_names[0].startswith(("ac", "noise", "tf"))):
         read()
-    elif not found and any(instance.letter in "mnqd" for instance in instances):
+    elif not found:
         with spice.at_operating_point(read):
             _own_operating_point(spice)
     found.update(_overlaps(spice, [i for i in instances if key(i, "cgg") in found]))
@@ -72,6 +73,6 @@ def _own_operating_point(spice: "Ngspice") -> None:
 
 def _overlaps(spice: "Ngspice", transistors: Sequence[Instance]) -> Iterator[tuple[str, float]]:
     for mos in {mos.model: mos for mos in transistors}.values():
-        for match in map(_SHOWN.match, spice.command(f"showmod {mos.path} : {OVERLAPS}")):
+        for match in map(_SHOWN.match, spice.command(f"showmod {mos.path} : {' '.join(OVERLAPS)}")):
             if match and math.isfinite(value := float(match[2])):
                 yield key(mos, match[1]), value

@@ -1,12 +1,13 @@
 """Devices' operating points under the names that a designer uses, such as `gm_m1`."""
 
+import functools
 import re
 from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from pipeline.spice.cards import Card
 from pipeline.spice.instances import Instance, instances_of
 from pipeline.spice.operating import quantities_of
 from pipeline.study.record import Record
@@ -29,12 +30,17 @@ class Placed(NamedTuple):
     short: str
 
 
-def placed_instances(circuit: Circuit) -> Iterator[Placed]:
+def placed_instances(circuit: Circuit) -> list[Placed]:
+    return _placed(tuple({bench.source: bench.deck.circuit for bench in circuit.benches}.items()))
+
+
+@functools.lru_cache(64)
+def _placed(benches: tuple[tuple[str, tuple[Card, ...]], ...]) -> list[Placed]:
     """Names hold subcircuits only where needed to tell two apart, and any bench but the first."""
     taken: Counter[str] = Counter()
-    decks = {bench.source: bench.deck for bench in circuit.benches}
-    for number, (source, deck) in enumerate(decks.items()):
-        instances = instances_of(deck.circuit)[:MAX_INSTANCES]
+    placed = []
+    for number, (source, cards) in enumerate(benches):
+        instances = instances_of(cards)[:MAX_INSTANCES]
         uses = Counter(instance.label[-1] for instance in instances)
         bench = (source,) if number else ()
         for instance in instances:
@@ -42,7 +48,8 @@ def placed_instances(circuit: Circuit) -> Iterator[Placed]:
             name = _identifier(*bench, *(own if uses[own[0]] == 1 else instance.label))
             taken[name] += 1
             name += f"_{taken[name]}" * (taken[name] > 1)
-            yield Placed(source, instance, name, _identifier(*bench, *own))
+            placed.append(Placed(source, instance, name, _identifier(*bench, *own)))
+    return placed
 
 
 def _identifier(*words: str) -> str:

@@ -42,7 +42,7 @@ class _Column(NamedTuple):
 def schematic_of(study: Study, rows: Iterable[Row]) -> Schematic:
     """Rows that passed their checks are those that count."""
     sample = list(islice((row for row in rows if row.devices and not row.failure), ROWS_COMPARED))
-    placed = list(placed_instances(next(iter(study.circuits.values())))) if sample else []
+    placed = placed_instances(next(iter(study.circuits.values()))) if sample else []
     chooser = _Chooser(sample)
     elements = [chooser.bare(one) for one in placed]
     still = {

@@ -27,7 +27,8 @@ FEWEST_ROWS, MOST_ROWS = 40, 1500
 TURNS = 40
 HELD_OUT = 5  # one training row in so many
 MARGIN = 0.9  # the chain is longer to read, so it must miss by less than this share
-RANKS = {"value": 0, "id": 1, "ic": 1}  # a quantity may follow from its element's of a lower rank
+# A quantity may follow from those of its element that have a lower rank. The rest come last.
+RANKS = {"value": 0, "id": 1, "ic": 1, "vds": 2}
 LEAK = 1e-10  # amperes; a transistor that carries less is a switch or a resistor
 PROBES = 1000
 ROOM = 0.5  # how far a prediction may go beyond the training rows, as a share of their range
@@ -149,4 +150,6 @@ def _rank(role: Role) -> int:
 
 
 def _helps(helper: Role, role: Role) -> bool:
+    if helper.parameter == "vds" and role.parameter != "gds":
+        return False
     return _rank(helper) < _rank(role) and role.elements[0] in helper.elements
