@@ -4,6 +4,7 @@ Each thread of a dask worker keeps a `Simulator`, so a hang or a crash costs one
 too, and never the dask worker. The study travels whole: no shared file system is needed.
 """
 
+import contextlib
 import itertools
 import logging
 import threading
@@ -20,13 +21,14 @@ from sampling import Point
 
 CONNECT_SECONDS = 10
 JOBS_IN_FLIGHT = 2000
+_LOST = "the dask scheduler was lost; the same command resumes"
 
 log = logging.getLogger(__name__)
 _thread = threading.local()
 
 
 class Cluster:
-    """Has the `run` of `Simulator`. Use it in a `with` block."""
+    """Has the `run` and `use` of `Simulator`. Use it in a `with` block."""
 
     def __init__(self, study: Study, address: str) -> None:
         try:
@@ -39,11 +41,27 @@ class Cluster:
             )
         except (OSError, ValueError) as error:
             raise UserError(f"cannot reach a dask scheduler at {address}: {error}") from None
-        if not self._client.nthreads():
-            log.warning("waiting for workers to join %s", address)
+        with self._connected():
+            if not self._client.nthreads():
+                log.warning("waiting for workers to join %s", address)
+        self.use(study)
+
+    def use(self, study: Study) -> None:
+        """Simulate this study from now on."""
         self._token = uuid.uuid4().hex
-        # A task's result, unlike scattered data, is made again if its worker dies.
-        self._study = self._client.submit(_identity, study, pure=False)
+        with self._connected():
+            # A task's result, unlike scattered data, is made again if its worker dies.
+            self._study = self._client.submit(_identity, study, pure=False)
+
+    @contextlib.contextmanager
+    def _connected(self) -> Iterator[None]:
+        """dask tells of a lost scheduler by many kinds of error, depending on the moment."""
+        try:
+            yield
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, OSError):
+                raise
+            raise UserError(_LOST) from None
 
     def __enter__(self) -> Self:
         return self
@@ -56,6 +74,10 @@ class Cluster:
         return sum(self._client.nthreads().values()) or 1
 
     def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Any, Record]]:
+        with self._connected():
+            yield from self._run(jobs)
+
+    def _run(self, jobs: Iterable[Job]) -> Iterator[tuple[Any, Record]]:
         import distributed
 
         waiting = iter(jobs)
@@ -76,9 +98,10 @@ class Cluster:
         for future, result in running:
             if future.status == "error" and isinstance(result[1], distributed.KilledWorker):
                 result = Record(failure=Failure("crash", "its dask workers kept dying"))
+            elif future.status == "error":
+                raise UserError(f"on the cluster: {result[1]}; the same command resumes")
             elif not isinstance(result, Record):
-                cause = result[1] if future.status == "error" else "the scheduler was lost"
-                raise UserError(f"on the cluster: {cause}; the same command resumes")
+                raise UserError(_LOST)
             yield labels.pop(future.key), result
             submit(1)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from pipeline.errors import UserError
 from pipeline.simulation.cluster import Cluster
+from pipeline.simulation.selfcheck import SelfCheck
 from pipeline.simulation.simulator import Simulator
 from pipeline.spice.draws import DRAW
 from pipeline.spice.failure import Failure, SampleError
@@ -60,6 +61,8 @@ class Simulations:
         self.records = Records(folder)
         self._local = Simulator(self.study, jobs)
         self.jobs = self._local.jobs
+        self._check = SelfCheck(self._local)
+        self.study = self._local.study
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
@@ -110,6 +113,11 @@ class Simulations:
             else:
                 waiting.setdefault(request.key, []).append((index, request))
         self.start(len(waiting))
+        left = [item for alike in waiting.values() for item in alike]
+        if left and self._changes_way(left[0][1]):
+            again = self.each([r.point for _, r in left], [r.seed for _, r in left])
+            yield from ((left[place][0], row) for place, row in again)
+            return
         for request, record in self._simulated(alike[0][1] for alike in waiting.values()):
             self._put(request, record)
             self.simulated += 1
@@ -125,6 +133,8 @@ class Simulations:
             return Row(failure=error.failure)
         if reuse and (row := self._stored(request)):
             return row
+        if self._changes_way(request):
+            return self.attempt(point, seed, reuse)
         ((_, record),) = self._simulated([request])
         return self._measured(request, record)
 
@@ -147,9 +157,23 @@ class Simulations:
             if not self.records.get(request.key):
                 self.records.put(request.key, request.circuit.digest, request.point, seed, record)
 
-    def decks(self, point: Point, seed: int = DEFAULT_SEED) -> dict[str, str]:
-        """File name -> text: a whole deck for each bench, and `.spiceinit` if they need one."""
-        return self._local.decks(self.study.completed(point), seed)
+    def decks(
+        self, point: Point, seed: int = DEFAULT_SEED, as_written: bool = False
+    ) -> dict[str, str]:
+        """File name -> text: a whole deck for each bench, and `.spiceinit` if they need one.
+
+        `as_written` keeps the user's own lines and includes, in place of what was simulated.
+        """
+        return self._local.decks(self.study.completed(point), seed, as_written)
+
+    def _changes_way(self, request: _Request) -> bool:
+        """Run the self-check before the first simulation; True if keys are now to be made anew."""
+        self._check.run(request.point)
+        if self._local.study is self.study:
+            return False
+        self.study = self._local.study
+        self._pool.use(self.study)
+        return True
 
     def _request(self, point: Point, seed: int) -> _Request:
         """The key covers the circuit and the values that reach it, and nothing else."""

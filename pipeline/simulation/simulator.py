@@ -8,7 +8,8 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Self
@@ -18,10 +19,13 @@ from pipeline.errors import UserError
 from pipeline.spice.failure import Failure
 from pipeline.spice.library import find_library
 from pipeline.study.record import Record
+from pipeline.study.recording import Runner, record
+from pipeline.study.replay import own_decks, replay_decks
 from pipeline.study.study import Study
 from sampling import Point
 
 Job = tuple[Any, Point, int]  # a label of the caller's, a point, and its seed
+Task = Callable[[Runner, Study], Any]
 
 _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -40,7 +44,7 @@ class Simulator:
     def __init__(self, study: Study, jobs: int | None = None) -> None:
         self.study = study
         self.jobs = jobs or available_cores()
-        self._library = find_library()
+        self.library = find_library()
         self._workers: list[_Worker] = []
 
     def __enter__(self) -> Self:
@@ -52,7 +56,7 @@ class Simulator:
     def start(self, count: int) -> None:
         """Have this many workers, at most `jobs`, loading in the background."""
         while len(self._workers) < min(count, self.jobs):
-            self._workers.append(_Worker(self.study, self._library))
+            self._workers.append(_Worker(self.study, self.library))
 
     def close(self) -> None:
         for worker in self._workers:
@@ -60,18 +64,25 @@ class Simulator:
         while self._workers:
             self._workers.pop().stop()
 
-    def decks(self, point: Point, seed: int = 1) -> dict[str, str]:
+    def use(self, study: Study) -> None:
+        """Simulate this study from now on."""
+        self.close()
+        self.study = study
+
+    def decks(self, point: Point, seed: int = 1, as_written: bool = False) -> dict[str, str]:
         """File name -> text: a whole deck for each bench, and `.spiceinit` if they need one."""
-        ((_, answer),) = self._exchange([(None, point, seed)], wants_decks=True)
+        task = own_decks if as_written else replay_decks
+        ((_, answer),) = self.perform([(None, partial(task, point=point, seed=seed))])
         if isinstance(answer, Record):
             raise UserError(f"this point has no deck: {answer.failure and answer.failure.reason}")
         return answer
 
     def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Any, Record]]:
         """Each job's label and record, as they finish."""
-        return self._exchange(jobs, wants_decks=False)
+        return self.perform((label, partial(record, point=at, seed=s)) for label, at, s in jobs)
 
-    def _exchange(self, jobs: Iterable[Job], wants_decks: bool) -> Iterator[tuple[Any, Any]]:
+    def perform(self, tasks: Iterable[tuple[Any, Task]]) -> Iterator[tuple[Any, Any]]:
+        """Each task's label and answer, as they finish; a failed record if it has none."""
         busy: dict[Any, tuple[_Worker, Any]] = {}
 
         def finish_one() -> tuple[Any, Any]:
@@ -81,13 +92,12 @@ class Simulator:
             return label, answer
 
         try:
-            for label, point, seed in jobs:
-                request = wants_decks, point, seed
+            for label, task in tasks:
                 finished = [finish_one()] if len(busy) == self.jobs else []
                 self.start(len(busy) + 1)
                 worker = next(worker for worker in self._workers if worker.link not in busy)
                 busy[worker.link] = worker, label
-                worker.send(request)
+                worker.send(task)
                 yield from finished
             while busy:
                 yield finish_one()
@@ -97,12 +107,15 @@ class Simulator:
 
     def _receive(self, worker: "_Worker") -> Any:
         try:
-            return worker.link.recv()
+            answer = worker.link.recv()
         except (EOFError, ConnectionError):
             self._workers.remove(worker)
             if words := worker.stop():
                 raise UserError(f"cannot start ngspice: {words}") from None
             return Record(failure=Failure("crash", "the worker process was killed"))
+        if isinstance(answer, UserError):
+            raise answer
+        return answer
 
 
 class _Worker:

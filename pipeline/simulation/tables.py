@@ -118,7 +118,7 @@ class Tables:
             found.append(len(row.outputs))
             fullest = max(fullest, row, key=lambda row: len(row.outputs))
         in_order = [*fullest.outputs, *reported, *fullest.failures]
-        outputs = study.outputs or dict.fromkeys(in_order, "")
+        outputs = study.outputs or {name: study.result_unit(name) for name in in_order}
         narrowed = [short_form(item) for item in plan.space if item not in bare(study.variables)]
         return Dataset(
             name=study.name,

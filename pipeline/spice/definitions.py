@@ -14,7 +14,8 @@ from pipeline.spice.cards import Card
 
 _ASSIGNMENT = re.compile(r"(?<![^\s,}'])([a-z_][\w.]*+)\s*+(\([\w\s,]*+\))?\s*+=(?!=)", re.I)
 _IDENTIFIER = re.compile(r"(?<!\w)[a-z_]\w*")
-_WORD = re.compile(r"[^\s=(){},'\"]+")
+_WORD = re.compile(r"[^\s=(){},:'\"]+")
+_READ_BY_BRIDGES = Card("vcc family")  # those that ngspice puts around digital devices
 BIN_SUFFIX = re.compile(r"\.\d+$")
 
 
@@ -29,6 +30,16 @@ def parameter_name(card: Card) -> str:
     """The name that a `.param` card of one assignment sets, or else the empty string."""
     match = card.keyword.startswith(".para") and _ASSIGNMENT.search(card.text)
     return match[1].lower() if match else ""
+
+
+def assignment_span(text: str, name: str) -> tuple[int, int] | None:
+    """Where a `.param` card gives this parameter's value."""
+    matches = list(_ASSIGNMENT.finditer(text))
+    ends = [*(match.start() for match in matches[1:]), len(text)]
+    for match, end in reversed(list(zip(matches, ends, strict=False))):
+        if match[1].lower() == name:
+            return match.end(), len(text[:end].rstrip(", \t"))
+    return None
 
 
 def split_parameters(cards: Iterable[Card]) -> Iterator[Card]:
@@ -81,6 +92,8 @@ def without_unused(cards: Iterable[Card], also_used: Iterable[Card] = ()) -> lis
     for block in everything:
         unused[block.defines] += block.cards
     waiting = [*unused.pop("", []), *also_used]
+    if any(card.text[0] in "aAuU" for block in everything for card in block.cards):
+        waiting.append(_READ_BY_BRIDGES)
     while waiting:
         waiting = [card for name in mentions(waiting) for card in unused.pop(name, [])]
     return [card for block in everything if block.defines not in unused for card in block.cards]

@@ -30,6 +30,14 @@ def find_library() -> str:
     raise UserError(HOW_TO_GET)
 
 
+def library_stamp(library: str) -> str:
+    """Changes when the library is replaced. The loader says which file a name stands for."""
+    found = (ctypes.c_char_p * 4)()  # a Dl_info, whose first field is that file
+    ctypes.CDLL(None).dladdr(ctypes.CDLL(library).ngSpice_Init, found)
+    status = Path(os.fsdecode(found[0])).stat()
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
 def _candidates() -> Iterator[str]:
     """The active environment's library, then the system's, then those in the usual prefixes."""
     yield from _under(sys.prefix, os.environ.get("CONDA_PREFIX"))

@@ -6,7 +6,9 @@ take any note on stderr for an error, drop imaginary parts, and copy every vecto
 
 import contextlib
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,11 @@ class Ngspice(NgSpiceShared):
         self._logger.disabled = True
         super().__init__(send_data=True)
         self._library = self._ngspice_shared
+        for command in (
+            "unset sharedmode",
+            "set batchmode",
+        ):  # scripts take the way of `ngspice -b`
+            self.command(command)
 
     @property
     def stdout(self) -> str:
@@ -61,6 +68,14 @@ class Ngspice(NgSpiceShared):
     def _exit(status: int, _unload: bool, _quit: bool, _: int, handle: Any) -> int:
         ffi.from_handle(handle).broken = True
         return status
+
+    def start_up(self, settings: Sequence[str], scratch: Path, folder: Path) -> None:
+        """Take these start-up commands, and from now on find data files in `folder`."""
+        os.environ["NGSPICE_INPUT_DIR"] = str(folder)
+        if settings:
+            path = scratch / ".spiceinit"  # by this name, ngspice reads it as commands
+            path.write_text("\n".join(["* settings", *settings, ""]), encoding="utf-8")
+            self.command(f"source '{path}'")
 
     def load(self, lines: Sequence[str]) -> list[str]:
         """Load a deck, which runs its control block, and return what ngspice said."""
@@ -120,8 +135,8 @@ class Ngspice(NgSpiceShared):
         return found
 
     def clear(self) -> None:
-        """Free the circuit and its results, and the settings that a deck leaves behind."""
+        """Free the circuit and its results."""
         if not self.broken:
-            for command in ("destroy all", "remcirc", "unset scale cshunt_value"):
+            for command in ("destroy all", "remcirc"):
                 self.command(command)
             self._library.ngSpice_Command(ffi.NULL)

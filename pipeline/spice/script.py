@@ -1,6 +1,6 @@
 """Making a deck's control commands fit to run unattended, thousands of times.
 
-Only known commands run. Those that show, store or stop are passed over, and so is `shell`.
+What keeps a script harmless is the kernel (`confinement`) or else `guard`, never this module.
 """
 
 import logging
@@ -8,113 +8,106 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from pipeline.errors import UserError
 from pipeline.spice.cards import Card
 
 
-def _words(text: str) -> frozenset[str]:
+def verbs(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-ANALYSES = _words("op dc ac tran noise tf pz sens disto sp pss")
-FLOW = _words("if else end while dowhile repeat foreach break continue label goto")
-REPORTS = _words("meas print echo")
-# These change nothing that outlives the circuit and its plots.
-_STATELESS = (
-    ANALYSES
-    | REPORTS
-    | _words(
-        "if else end while dowhile repeat break continue run let unlet alter altermod alterparam "
-        "option options save reset linearize fft psd spec fourier settype"
-    )
-)
-_RUN = (
-    _STATELESS
-    | FLOW
-    | _words(
-        "set setcs unset shift strcmp define undefine deftype setplot setscale destroy compose "
-        "reshape transpose cross cutout remzerovec stop resume step delete optran mc_source "
-        "remcirc setcirc esave"
-    )
-)
-_PASSED_OVER = _words(
-    "plot asciiplot bltplot iplot gnuplot hardcopy pyplot quit exit edit help setseed "
+ANALYSES = verbs("op dc ac tran noise tf pz sens disto sp pss")
+LOOPS = verbs("while dowhile repeat foreach")
+CONDITIONS = verbs("if while dowhile stop define")  # here `<` and `>` compare
+ALLOW_SHELL = "if you trust the deck, pass --allow-shell"
+_PASSED_OVER = verbs(
+    "plot asciiplot bltplot iplot gnuplot hardcopy pyplot edit help setseed "
     "display edisplay eprint listing show showmod status rusage acct sysinfo version inventory "
     "where trace devhelp history dump mdump mrdump cdump getcwd diff state"
 )
-_WRITERS = _words("write wrdata wrs2p wrnodev eprvcd snsave cd")
 _OUR_SETTINGS = re.compile(
-    r"\b(?:num_threads|numdgt|rndseed|measoutfile|controlswait|unixcom|interactive|ngdebug)\b"
+    r"\b(?:num_threads|numdgt|measureprec|rndseed|controlswait|unixcom|interactive|ngdebug)\b"
     r"(?:\s*=\s*\S+)?",
     re.IGNORECASE,
 )
-# Without an `a`, these dialects hold for included files alone, and ours are part of the deck.
-_DIALECT_OF_INCLUDES = re.compile(r"ngbehavior\s*=\s*\"?(?=\w*(?:ps|lt))[b-z]+\b", re.IGNORECASE)
-_OPENS_BLOCK = re.compile(r"(?:if|else|while|dowhile|repeat|foreach)\b")
-_BEFORE_REDIRECTION = re.compile(r"(?:\"[^\"]*\"|[^<>])*+")
-# ngspice runs `text in backquotes`; it comments a card out by putting `*` over its first letter,
-# which would turn `r#...` into a `*#` command; and two XSPICE models start programs.
-_RUNS_PROGRAMS = re.compile(r"`|^.#|^\.model\s+\S+\s+d_(?:process|cosim)", re.IGNORECASE)
-_ALLOW = "if you trust the deck, pass --allow-shell"
+
+# These change nothing that outlives the circuit and its plots.
+_STATELESS = ANALYSES | verbs(
+    "meas print echo wrdata if else end while dowhile repeat break continue run let unlet alter "
+    "altermod alterparam save reset linearize fft psd spec settype remzerovec"
+)
+_STATELESS_SETTING = re.compile(
+    r"options?(?:\s+(?:(?:rel|abs|vn|tr|chg)tol|gmin|itl\d|method|maxord|temp|tnom)\s*=\s*[\w.+-]+)+"
+    r"|set\s+(?:color\d+|filetype|appendwrite|wr_\w+|hcopy\w+|xbrushwidth|noaskquit)(?:\s*=\s*\w+)?",
+    re.IGNORECASE,
+)
+_SETS_CONSTANT = re.compile(  # ngspice's own, which a script can overwrite
+    r"(?:let|unlet|meas\s+\w+)\s+(?:[cei]|pi|kelvin|echarge|boltz|planck|yes|no|true|false)\b"
+    r"|.*\bconst\.",
+    re.IGNORECASE,
+)
 
 log = logging.getLogger(__name__)
 
 
-def unattended(commands: Iterable[Card], allow_shell: bool) -> Iterator[Card]:
-    """The commands that should run, made harmless unless `allow_shell`."""
-    previous = ""
-    for card in _kept(commands, allow_shell):
-        if _OPENS_BLOCK.match(previous) and card.keyword in ("else", "end"):
-            yield Card("echo")  # an empty block crashes ngspice
-        previous = card.keyword
-        yield card
+def unattended(commands: Iterable[Card], allow_shell: bool) -> list[Card]:
+    """The commands that should run: all but those that show something or wait for someone."""
+    return _without_quit(list(_kept(commands, allow_shell)))
 
 
 def _kept(commands: Iterable[Card], allow_shell: bool) -> Iterator[Card]:
     for card in commands:
-        if re.match(r"\w+\s*=", card.text) and card.keyword not in _RUN:
-            card = card._replace(text=f"let {card.text}")
         verb = card.keyword.removeprefix("pre_")
-        if re.match(r"(?:if|while|dowhile)\(", verb):
-            verb = verb.partition("(")[0]
-        if verb in _PASSED_OVER or (verb in _WRITERS and not allow_shell):
-            continue
-        if verb == "run":  # `run FILE` would send the results to the file
-            card = card._replace(text="run")
-        elif verb in ("set", "setcs"):
+        if re.match(r"\w+\s*=", card.text) and verb not in _STATELESS:
+            yield card._replace(text=f"let {card.text}")
+        elif verb in ("set", "setcs", "unset", "option", "options"):
             card = card._replace(text=_OUR_SETTINGS.sub("", card.text).strip())
-            card = card._replace(text=_DIALECT_OF_INCLUDES.sub(r"\g<0>a", card.text))
-            if not card.name:
-                continue
-        if allow_shell:
+            yield from [card] if card.name else []
+        elif verb == "run":  # `run FILE` would send the results to the file
+            yield card._replace(text="run")
+        elif verb.startswith("."):
+            log.warning("%s: ngspice ignores %s inside .control", card.place, verb)
+        elif verb == "shell" and not allow_shell:
+            log.warning("%s: passed over `%s`; %s", card.place, card.text, ALLOW_SHELL)
+        elif verb not in _PASSED_OVER:
             yield card
-        elif verb == "shell":
-            log.warning("%s: passed over `%s`; %s", card.place, card.text, _ALLOW)
-        else:
-            yield _harmless(card, verb)
 
 
-def _harmless(card: Card, verb: str) -> Card:
-    if verb not in _RUN:
-        raise UserError(
-            f"{card.place}: `{verb}` is not a command known to stay within the simulation; {_ALLOW}"
-        )
-    refuse_programs([card])
-    if verb in FLOW or verb in ("stop", "define"):  # here `<` and `>` compare
-        return card
-    kept = _BEFORE_REDIRECTION.findall(card.text)[0]
-    if kept != card.text and (verb not in REPORTS or card.text[len(kept)] == "<"):
-        raise UserError(
-            f"{card.place}: `<` and `>` read or write a file here (to compare, write lt or gt); "
-            + _ALLOW
-        )
-    return card._replace(text=kept.rstrip())
+def _without_quit(commands: list[Card]) -> list[Card]:
+    """`quit` would free the results. It becomes a `break` out of a loop around the script."""
+    kept: list[Card] = []
+    breaks = False
+    for card, blocks in zip(commands, enclosing_blocks(commands), strict=True):
+        if card.keyword in ("quit", "exit"):
+            if not blocks:
+                break
+            loops = sum(commands[opener].keyword in LOOPS for opener, _ in blocks)
+            card, breaks = card._replace(text=f"break {loops + 1}"), True
+        kept.append(card)
+    return [Card("repeat 1"), *kept, Card("end")] if breaks else kept
 
 
-def refuse_programs(cards: Iterable[Card]) -> None:
-    for card in cards:
-        if _RUNS_PROGRAMS.search(card.text):
-            raise UserError(f"{card.place}: this line could run a program; {_ALLOW}")
+def enclosing_blocks(commands: Iterable[Card]) -> Iterator[tuple[tuple[int, bool], ...]]:
+    """For each command, the blocks around it: the opening line's index, and if it is in `else`."""
+    blocks: tuple[tuple[int, bool], ...] = ()
+    for index, card in enumerate(commands):
+        yield blocks
+        if card.keyword == "if" or card.keyword in LOOPS:
+            blocks += ((index, False),)
+        elif card.keyword == "else" and blocks:
+            blocks = (*blocks[:-1], (blocks[-1][0], True))
+        elif card.keyword == "end":
+            blocks = blocks[:-1]
+
+
+def without_empty_blocks(lines: Iterable[str]) -> Iterator[str]:
+    """An empty block crashes ngspice."""
+    previous = ""
+    for line in lines:
+        verb = Card(line).keyword
+        if verb in ("else", "end") and (previous in ("if", "else") or previous in LOOPS):
+            yield "echo"
+        previous = verb
+        yield line
 
 
 def set_up(commands: Sequence[Card]) -> Sequence[Card]:
@@ -123,7 +116,12 @@ def set_up(commands: Sequence[Card]) -> Sequence[Card]:
 
 
 def leaves_state(commands: Sequence[Card]) -> bool:
-    """Whether the script could leave a variable or vector behind for the next sample to find."""
-    verbs = [card.keyword for card in commands]
-    first = next((verb for verb in verbs if verb in ANALYSES | {"run", "let"}), "")
-    return first == "let" or not _STATELESS.issuperset(verbs)
+    """False only if running the script plainly leaves nothing for its next run to find."""
+    opening = set_up(commands)
+    if any(card.keyword in ("let", "unlet") for card in opening):  # those vectors are global
+        return True
+    return any(
+        _SETS_CONSTANT.match(card.text)
+        or not (card.keyword in _STATELESS or _STATELESS_SETTING.fullmatch(card.text))
+        for card in commands
+    )

@@ -6,10 +6,15 @@ from collections.abc import Collection, Iterator, Sequence
 from pipeline.errors import UserError
 from pipeline.spice.bins import find_bins
 from pipeline.spice.cards import Card
-from pipeline.spice.deck import Deck
+from pipeline.spice.deck import Deck, Origin
 from pipeline.spice.definitions import split_parameters, without_unused
-from pipeline.spice.script import ANALYSES, refuse_programs, unattended
-from pipeline.spice.transcript import measure_cards
+from pipeline.spice.files import in_scratch
+from pipeline.spice.guard import refuse_escapes, refuse_programs, refuse_unknown
+from pipeline.spice.results import measure_cards, quoted_nets, script_results
+from pipeline.spice.script import ANALYSES, unattended
+from pipeline.spice.startup import with_script
+from pipeline.spice.transcript import marked
+from pipeline.spice.units import result_units
 from pipeline.study.measures import MEASURES
 from pipeline.study.schema import SimulatorEntry
 from pipeline.study.study import Bench, Measurement
@@ -19,19 +24,17 @@ FIELD = re.compile(r"\{([^{}$]+)\}")
 PROBE = "probe_"
 FROM_STUDY = "the study's analyses"
 _CHANGES_CIRCUIT = re.compile(r"alter|option|set\w*\s+(?!color|filetype|hcopy|xbrush).*=", re.I)
+_GIVE_NUMBERS = {"tf", "pz", "noise", "sens"}  # with no `meas`; `op` too, where nothing else does
 
 
-def make_deck(
-    title: str, cards: Sequence[Card], simulator: SimulatorEntry, allow_shell: bool
-) -> Deck:
-    """The deck with all its definitions, and with its script as it will run."""
+def make_deck(origin: Origin, cards: Sequence[Card], simulator: SimulatorEntry) -> Deck:
+    """The deck with all its definitions, and with the study's options."""
     circuit = list(split_parameters(card for card in cards if not card.is_command))
-    commands = unattended((card for card in cards if card.is_command), allow_shell)
     for name, value in simulator.options.items():
         circuit = [_without_option(card, name) for card in circuit]
         if value != "false":
             circuit.append(Card(f".options {name}" + ("" if value == "true" else f"={value}")))
-    return Deck(title, tuple(circuit), tuple(commands))
+    return Deck(origin, tuple(circuit), tuple(card for card in cards if card.is_command))
 
 
 def _without_option(card: Card, name: str) -> Card:
@@ -40,40 +43,69 @@ def _without_option(card: Card, name: str) -> Card:
     return card._replace(text=re.sub(rf"(?i)\s{re.escape(name)}\b(\s*=\s*\S+)?", "", card.text))
 
 
-def prepared_deck(deck: Deck, analyses: Sequence[str], allow_shell: bool) -> Deck:
-    """The deck less what it does not use, with the study's analyses, if any, as its script."""
-    given = [Card(line.strip().removeprefix("."), FROM_STUDY) for line in analyses]
-    commands = list(unattended(given, allow_shell)) if given else list(deck.commands)
-    circuit = without_unused(deck.circuit, also_used=commands)
+def scripted_deck(deck: Deck, analyses: Sequence[str], allow_shell: bool) -> Deck:
+    """The deck with its script as it will run: the study's analyses, if there are any."""
+    given = [Card(line.strip().removeprefix("."), FROM_STUDY, 0, True) for line in analyses]
+    loading = [card for card in deck.commands if card.keyword.startswith("pre_")]
+    commands = unattended([*loading, *given] if given else deck.commands, allow_shell)
+    startup, commands = with_script(deck.origin.startup, commands, deck.folder, allow_shell)
     if not allow_shell:
-        refuse_programs(circuit)
+        refuse_unknown(card for card in commands if card.file == FROM_STUDY)
+        commands = in_scratch(commands, deck.folder)
+    return Deck(deck.origin._replace(startup=startup), deck.circuit, tuple(commands))
+
+
+def prepared_deck(deck: Deck, allow_shell: bool) -> Deck:
+    """The deck less what it does not use."""
+    circuit = without_unused(deck.circuit, also_used=deck.commands)
+    if not allow_shell:
+        refuse_programs([*deck.origin.startup.commands, *circuit, *deck.commands])
     if any(card.keyword == ".save" for card in circuit):  # ngspice -b saves what .meas needs
         circuit.append(Card(".save all"))
-    return Deck(deck.title, tuple(circuit), tuple(commands))
+    return deck.with_cards(circuit, deck.commands)
 
 
 def make_benches(
-    name: str,
-    deck: Deck,
-    measurements: Sequence[Measurement],
-    settable: Collection[str],
-    allow_shell: bool,
+    name: str, deck: Deck, measurements: Sequence[Measurement], settable: Collection[str]
 ) -> Iterator[Bench]:
     """One bench, or one for each analysis where ngspice would measure only the last of them."""
-    circuit, commands = list(deck.circuit), list(deck.commands)
-    given = [card.text for card in commands if card.file == FROM_STUDY]
-    with at_key(f"benches.{name}"):
-        fields = {text: Formula(text, settable) for line in given for text in FIELD.findall(line)}
-    for index, (cards, script, taken) in enumerate(_runs(circuit, commands, measurements)):
-        script = _with_probes(script, taken, allow_shell)
-        ready = Deck(deck.title, tuple(cards), tuple(script), draws=deck.draws).with_slots(settable)
-        missing = {MEASURES[m.measure].analysis for m in taken} - _analyses_run(cards, script)
-        if missing:
-            raise UserError(f"benches.{name}: there is no {min(missing)} analysis to measure")
+    for signal in (signal for measurement in measurements for signal in measurement.signals):
+        refuse_escapes(signal)
+    runs = _runs(list(deck.circuit), list(deck.commands), measurements)
+    for index, (cards, script, taken) in enumerate(runs):
+        script = _with_probes(script, taken)
         ran = _analyses_run(cards, script)
-        measured = tuple(key for key, kind in measure_cards(cards).items() if kind in ran)
+        if missing := {MEASURES[m.measure].analysis for m in taken} - ran:
+            raise UserError(f"benches.{name}: there is no {min(missing)} analysis to measure")
+        ready = deck.with_cards(cards, script).with_slots(settable)
+        reported = deck.commands if index else ()
+        with at_key(f"benches.{name}"):
+            bench = bench_of(name, ready, settable, reported)
         label = f"{name}-{index + 1}" if index else name
-        yield Bench(label, name, ready, find_bins(ready), fields, tuple(taken), measured, index > 0)
+        yield bench._replace(name=label, measurements=tuple(taken))
+
+
+def bench_of(
+    name: str, deck: Deck, settable: Collection[str], reported: Collection[Card] = ()
+) -> Bench:
+    """`reported` holds the commands whose results an earlier run of this deck has given."""
+    given = [card.text.lower() for card in deck.commands if card.file == FROM_STUDY]
+    ran = _analyses_run(deck.circuit, deck.commands)
+    measured = {key: kind for key, kind in measure_cards(deck.circuit).items() if kind in ran}
+    results = script_results(deck.commands, measured)
+    results = tuple(result for result in results if deck.commands[result.command] not in reported)
+    return Bench(
+        name=name,
+        source=name,
+        deck=deck,
+        bins=find_bins(deck),
+        fields={text: Formula(text, settable) for line in given for text in FIELD.findall(line)},
+        measurements=(),
+        measured=measured,
+        results=results,
+        script=tuple(marked(deck.commands, results)),
+        units=result_units(deck.circuit, deck.commands, results, "\n".join(deck.settings)),
+    )
 
 
 def _dot_analyses(circuit: Sequence[Card]) -> set[str]:
@@ -91,15 +123,16 @@ def _runs(
     """The script's own run, then a run for each dot analysis that is still to be measured."""
     scripted = _analyses_run(circuit, commands)
     dotted = _dot_analyses(circuit)
-    with_cards = set(measure_cards(circuit).values()) & dotted
+    fourier = [c._replace(text=f"fourier {c.text.split(None, 1)[-1]}") for c in _fours(circuit)]
+    with_cards = {*measure_cards(circuit).values(), *["tran"] * bool(fourier)} & dotted
     wanted = with_cards | {MEASURES[m.measure].analysis for m in measurements} & dotted - {"op"}
-    extra = wanted - scripted
-    if len(dotted) > 1 and any(card.keyword == "run" for card in commands):
+    listed = set() if scripted else dotted & _GIVE_NUMBERS
+    if not (scripted or wanted or listed or measurements):
+        listed = dotted & {"op"}
+    extra = (wanted - scripted) | listed
+    has_run = any(card.keyword == "run" for card in commands)
+    if has_run and (len(dotted) > 1 or fourier):
         extra |= with_cards
-    if not scripted and not extra and not measurements and dotted & {"op", "tf"}:
-        alone = _only(circuit, "tf" if "tf" in dotted else "op")
-        yield alone, [*commands, Card("run"), Card("print all")], []
-        return
     rest = [m for m in measurements if MEASURES[m.measure].analysis not in extra]
     if scripted or rest or not extra:
         yield [c for c in circuit if not _measures(c, extra)], commands, rest
@@ -109,7 +142,13 @@ def _runs(
         script = [*script, Card("run")]
     for analysis in sorted(extra):
         taken = [m for m in measurements if MEASURES[m.measure].analysis == analysis]
-        yield _only(circuit, analysis), script, taken
+        closing = fourier if analysis == "tran" else [Card("print all")] * (analysis in listed)
+        yield _only(circuit, analysis), [*script, *closing], taken
+
+
+def _fours(circuit: Sequence[Card]) -> list[Card]:
+    """The `.four` cards, which only the ngspice program acts on, and not its library."""
+    return [card for card in circuit if card.keyword.startswith(".four")]
 
 
 def _measures(card: Card, analyses: Collection[str]) -> bool:
@@ -126,17 +165,12 @@ def probe_name(index: int) -> str:
     return f"{PROBE}{index}"
 
 
-def _with_probes(
-    commands: list[Card], measurements: Sequence[Measurement], allow_shell: bool
-) -> list[Card]:
+def _with_probes(commands: list[Card], measurements: Sequence[Measurement]) -> list[Card]:
     """Copy operating-point values right after `op`, before a later analysis changes them."""
     probes = [
-        probe
+        Card(f"let {probe_name(i)} = {quoted_nets(signal)}", f"`{signal}`")
         for i, measurement in enumerate(measurements)
         for signal in measurement.signals
-        for probe in unattended(
-            [Card(f"let {probe_name(i)} = {signal}", f"`{signal}`")], allow_shell
-        )
         if MEASURES[measurement.measure].analysis == "op"
     ]
     if not any(MEASURES[measurement.measure].analysis == "op" for measurement in measurements):

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import netlists
 from pipeline.errors import UserError
-from pipeline.spice.cards import Card, Files, read_cards, read_commands
-from pipeline.spice.deck import Deck
+from pipeline.spice.cards import Card
+from pipeline.spice.components import component_names
+from pipeline.spice.deck import Deck, Origin
 from pipeline.spice.definitions import parameter_name
-from pipeline.spice.script import REPORTS, unattended
 from pipeline.spice.sections import Texts, picks_sections, refuse_unused
+from pipeline.spice.sources import Files, read_sources
+from pipeline.spice.startup import Startup, read_startup
 from pipeline.study.benches import make_deck
 from pipeline.study.circuits import digest_of, make_circuit, own_values
 from pipeline.study.entries import listed
@@ -134,8 +136,8 @@ def _compile(
 ) -> tuple[Study, list[Deck]]:
     explicit = explicit or bool(statistical_texts(file))
     paths = {key: _deck_path(path.parent, key, bench.deck) for key, bench in file.benches.items()}
-    home = next(iter(paths.values())).parent
-    startup = _startup(file, home, allow_shell)
+    folders = dict.fromkeys(path.parent for path in paths.values())
+    startups = {folder: _startup(file, folder, allow_shell) for folder in folders}
     variables, corners = _what_varies(file)
     texts = [item for item in (*variables, *corners) if item.is_text]
     text_names = tuple(item.name.lower() for item in texts)
@@ -148,10 +150,8 @@ def _compile(
     files: Files = {}
     for variant in _variants(texts):
         chosen = {k: text for k, text in zip(text_names, variant, strict=True) if text is not None}
-        decks = _read_decks(file, paths, startup, allow_shell, chosen, files)
-        circuits[variant] = make_circuit(
-            file, decks, measurements, settable, startup, home, allow_shell, explicit
-        )
+        decks = _read_decks(file, paths, startups, chosen, files)
+        circuits[variant] = make_circuit(file, decks, measurements, settable, allow_shell, explicit)
     benches = next(iter(circuits.values())).benches
     own: dict[str, Value] = dict(own_values(benches))
     own |= {v.name.lower(): v.values[0] for v in texts if not picks_sections(v.name)}
@@ -162,7 +162,6 @@ def _compile(
         source=source,
         vary=vary,
         digest=_digest(file, list(circuits.values())),
-        folder=str(home),
         variables=variables,
         corners={corner.name: corner.values for corner in corners},
         defaults={v.name: own[k] for v in (*variables, *corners) if (k := v.name.lower()) in own},
@@ -174,7 +173,6 @@ def _compile(
         mc=file.mc,
         outputs={key: unit_of(entry) for key, entry in file.outputs.items()},
         checks=tuple(checks),
-        startup=startup,
         timeout=file.simulator.timeout or DEFAULT_TIMEOUT,
         allow_shell=allow_shell,
     )
@@ -212,17 +210,17 @@ def _deck_path(folder: Path, bench: str, name: str) -> Path:
 def _read_decks(
     file: StudyFile,
     paths: Mapping[str, Path],
-    startup: Sequence[str],
-    allow_shell: bool,
+    startups: Mapping[Path, Startup],
     chosen: Mapping[str, str],
     files: Files,
 ) -> dict[str, Deck]:
     decks, used = {}, set()
     try:
         for path in dict.fromkeys(paths.values()):
-            texts = Texts(chosen)
-            cards = read_cards(path, startup, texts, files)
-            decks[path] = make_deck(path.name, cards, file.simulator, allow_shell)
+            texts, startup = Texts(chosen), startups[path.parent]
+            cards = read_sources(path, startup.lines, texts, files).cards
+            origin = Origin(path, startup, chosen, digest_of(card.text for card in cards))
+            decks[path] = make_deck(origin, cards, file.simulator)
             used |= texts.used
     except UserError as error:
         raise UserError(f"{error}\n{file.help}".strip()) from None
@@ -230,15 +228,11 @@ def _read_decks(
     return {bench: decks[path] for bench, path in paths.items()}
 
 
-def _startup(file: StudyFile, folder: Path, allow_shell: bool) -> tuple[str, ...]:
-    """The settings of the `.spiceinit` that ngspice would read in the deck's folder."""
-    places = [] if folder.is_relative_to(BUNDLED) else [folder, Path.home()]
-    found = [place / ".spiceinit" for place in places if (place / ".spiceinit").is_file()]
-    commands = read_commands(found[0]) if found else []
-    commands = [card for card in commands if card.keyword not in ("alias", "echo")]
-    if file.simulator.compatibility:
-        commands.append(Card(f"set ngbehavior={file.simulator.compatibility}"))
-    return tuple(card.text for card in unattended(commands, allow_shell))
+def _startup(file: StudyFile, folder: Path, allow_shell: bool) -> Startup:
+    startup = Startup() if folder.is_relative_to(BUNDLED) else read_startup(folder, allow_shell)
+    if not (dialect := file.simulator.compatibility):
+        return startup
+    return startup._replace(commands=(*startup.commands, Card(f"set ngbehavior={dialect}")))
 
 
 def _refuse_idle(study: Study, decks: Sequence[Deck], need_variables: bool) -> None:
@@ -246,9 +240,11 @@ def _refuse_idle(study: Study, decks: Sequence[Deck], need_variables: bool) -> N
     benches = study.benches
     if need_variables and not study.variables:
         own = {parameter_name(card) for bench in benches for card in bench.deck.circuit} - {""}
+        names = sorted(own, key=lambda name: (len(name), name))
+        names += component_names(benches[0].deck.circuit)
         raise UserError(
-            "nothing varies; add --vary NAME=LOW:HIGH for any of the deck's parameters: "
-            + (", ".join(sorted(own, key=lambda name: (len(name), name))[:30]) or "it has none")
+            "nothing varies; add --vary NAME=LOW:HIGH for any of the deck's parameters or "
+            f"components: {', '.join(names[:30]) or 'it has none'}"
         )
     used = {*study.texts, *(name for circuit in study.circuits.values() for name in circuit.uses)}
     used.update(name for formula in study.all_formulas for name in formula.names)
@@ -258,9 +254,10 @@ def _refuse_idle(study: Study, decks: Sequence[Deck], need_variables: bool) -> N
         declared = {parameter_name(card) for deck in decks for card in deck.circuit} - {""}
         if name.lower() in declared:
             raise UserError(f"nothing in the deck uses .param {name}, so it would have no effect")
-        raise UserError(f"{decks[0].title} has {unknown('.param', name, declared)}")
-    reports = any(b.measured or REPORTS & {c.keyword for c in b.deck.commands} for b in benches)
-    if not study.outputs and not reports:
+        declared.update(name for deck in decks for name in component_names(deck.circuit))
+        kind = ".param or component value" if re.search(r"[\d.]", name) else ".param"
+        raise UserError(f"{decks[0].title} has {unknown(kind, name, declared)}")
+    if not study.outputs and not any(bench.measured or bench.results for bench in benches):
         raise UserError(
             f"{decks[0].title} reports nothing; give it an analysis with a .meas line or a "
             "`print`, or name outputs in a study file"

@@ -12,7 +12,7 @@ from pipeline.study.measures.saturation import headroom
 from pipeline.study.quantities import device_quantities
 from pipeline.study.record import AXIS, Reading, Record, Run
 from pipeline.study.signals import LackingError, signal_of
-from pipeline.study.study import Check, Measurement, Study
+from pipeline.study.study import Check, Circuit, Measurement, Study
 from pipeline.text.formula import Formula
 from sampling import Point
 
@@ -51,11 +51,12 @@ def measure(study: Study, point: Point, record: Record) -> Row:
         if record.benches > len(circuit.benches):  # the run that failed may be no longer wanted
             raise LackingError
         return Row(failure=record.failure, values=values, ngspice=record.ngspice)
-    readings = _results(record, values)
+    readings = _results(circuit, record, values)
     for bench in circuit.benches:
         for measurement in bench.measurements:
             readings[measurement.name] = measured(measurement, record.runs[bench.source], values)
-    known = values | readings
+    plain = {k: v for run in reversed(record.runs.values()) for k, v in run.results.items()}
+    known = plain | values | readings  # a shared name alone means the first bench's
     for name, formula in study.formulas.items():
         known[name] = calculated(formula, known)
     wanted = {n: known[n.lower()] for n in study.outputs if n.lower() not in study.statistical}
@@ -77,10 +78,15 @@ def _row(readings: Mapping[str, Reading], failure: Failure | None, **rest: objec
     return Row(outputs, failures, failure, **rest)  # type: ignore[arg-type]
 
 
-def _results(record: Record, values: Mapping[str, float]) -> dict[str, Reading]:
+def _results(circuit: Circuit, record: Record, values: Mapping[str, float]) -> dict[str, Reading]:
+    """A result that several benches report is named by its bench."""
     readings: dict[str, Reading] = {}
-    for run in record.runs.values():
+    benches = {bench.source: bench for bench in circuit.benches}
+    for source, run in record.runs.items():
+        others = {name for s, other in record.runs.items() if s != source for name in other.results}
+        others.update(name for b in circuit.benches if b.source != source for name in b.units)
         for name, reading in run.results.items():
+            name = benches[source].own_name(name) if name in others else name
             while name in readings or name in values:
                 name += "_out"
             readings[name] = reading

@@ -1,6 +1,5 @@
 """From a study file's measures, outputs and checks to measurements and formulas."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pipeline.errors import UserError
@@ -115,13 +114,8 @@ def output_formulas(file: StudyFile, names: list[str], checks: list[Check]) -> d
 
 def _given_by(bench: Bench) -> Iterator[str]:
     yield from (measurement.name for measurement in bench.measurements)
-    yield from bench.measured
-    for card in bench.deck.commands:
-        words = card.text.lower().split()
-        if card.keyword == "meas":
-            yield from words[2:3]
-        elif card.keyword == "print":
-            yield from (word for word in words[1:] if re.match(r"[a-z_@]", word))
+    yield from bench.units
+    yield from map(bench.own_name, bench.units)
 
 
 def unit_of(entry: OutputEntry) -> str:

@@ -1,19 +1,25 @@
 """From a point to its record: solve the widths, run each bench, and copy what it gave."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from pipeline.spice.bins import with_needed_bins
+from pipeline.spice.complaints import complaint
 from pipeline.spice.deck import whole_deck
 from pipeline.spice.devices import capturing
+from pipeline.spice.digits import with_all_digits
 from pipeline.spice.failure import Failure
-from pipeline.spice.transcript import check_run, complaint, marked, reported
-from pipeline.study.benches import FIELD, FROM_STUDY, PROBE, probe_name
+from pipeline.spice.results import quoted_nets
+from pipeline.spice.transcript import check_run, reported
+from pipeline.study.benches import FIELD, PROBE, probe_name
 from pipeline.study.measures import MEASURES
 from pipeline.study.measuring import measured, measurement_key
-from pipeline.study.record import AXIS, Plot, Reading, Record, Run
+from pipeline.study.record import AXIS, Plot, Record, Run
 from pipeline.study.study import Bench, Circuit, Study
 from pipeline.study.widths import solve_widths
 from pipeline.text.numbers import format_number
@@ -28,12 +34,17 @@ _AXES = {"ac": "frequency", "tran": "time"}
 _WITH_SPARES = ("op", "ac", "tran", "dc")
 
 
-def record(spice: "Ngspice", study: Study, point: Point, seed: int) -> Record:
+class Runner(Protocol):
+    def run(self, function: Callable[..., Any], bench: Bench, *arguments: Any) -> Any:
+        """`function(ngspice, bench, *arguments)`, in an ngspice that is this bench's alone."""
+
+
+def record(runner: Runner, study: Study, point: Point, seed: int) -> Record:
     """Simulate a completed point. Raises `SampleError` if the whole sample fails."""
     circuit, values = study.circuit_at(point), study.values_at(point)
-    found = Record(widths=solved_widths(spice, circuit, values, seed))
+    found = Record(widths=solved_widths(runner, circuit, values, seed))
     for bench in circuit.benches:
-        run = run_bench(spice, bench, values | found.widths, seed)
+        run = runner.run(run_bench, bench, values | found.widths, seed)
         whole = found.runs.setdefault(bench.source, run)
         whole.results |= run.results
         whole.measured |= run.measured
@@ -43,39 +54,31 @@ def record(spice: "Ngspice", study: Study, point: Point, seed: int) -> Record:
     return found
 
 
-def write_decks(spice: "Ngspice", study: Study, point: Point, seed: int) -> dict[str, str]:
-    """The files, by name, with which plain ngspice repeats this point's simulations."""
-    circuit, values = study.circuit_at(point), study.values_at(point)
-    values |= solved_widths(spice, circuit, values, seed)
-    files = {".spiceinit": list(study.startup)} if study.startup else {}
-    for bench in circuit.benches:
-        netlist = with_needed_bins(spice, bench.deck.netlist(values, seed), bench.bins)
-        netlist = [line for line in netlist if line != "*"]
-        commands = ["set num_threads=1", *_commands(bench, values), "if $?batchmode", "quit", "end"]
-        files[f"{bench.name}.cir"] = whole_deck(netlist, commands)
-    return {name: "\n".join(lines) + "\n" for name, lines in files.items()}
-
-
 def solved_widths(
-    spice: "Ngspice", circuit: Circuit, values: Mapping[str, float], seed: int
+    runner: Runner, circuit: Circuit, values: Mapping[str, float], seed: int
 ) -> dict[str, float]:
     widths = circuit.widths
     if not widths or all(width.name in values for width in widths.widths):
         return {}
+    count = len(widths.widths)
+    return solve_widths(
+        widths, values, lambda at: runner.run(_currents, widths.bench, at, seed, count)
+    )
 
-    def currents(trial: Mapping[str, float]) -> np.ndarray:
-        _simulate(spice, widths.bench, trial, seed)
-        drawn = [spice.vector(f"vd{i}#branch") for i in range(len(widths.widths))]
-        spice.clear()
-        return -np.array([np.nan if current is None else current[0] for current in drawn])
 
-    return solve_widths(widths, values, currents)
+def _currents(
+    spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: int, count: int
+) -> list[float]:
+    _simulate(spice, bench, values, seed)
+    drawn = [spice.vector(f"vd{i}#branch") for i in range(count)]
+    spice.clear()
+    return [np.nan if current is None else -float(current[0]) for current in drawn]
 
 
 def run_bench(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: int) -> Run:
     with capturing(spice, bench.deck) as devices:
         log = _simulate(spice, bench, values, seed)
-    run = Run(results=_reported(log, bench), devices=devices)
+    run = Run(reported(log, bench.deck.commands, bench.results, bench.measured), devices=devices)
     names = _plot_names(spice)
     for index, measurement in enumerate(bench.measurements):
         analysis = MEASURES[measurement.measure].plot
@@ -89,32 +92,26 @@ def run_bench(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed:
     return run
 
 
-def _commands(bench: Bench, values: Mapping[str, float]) -> list[str]:
-    return [
-        FIELD.sub(lambda field: format_number(bench.fields[field[1]](values)), card.text)
-        if card.file == FROM_STUDY
-        else card.text
-        for card in bench.deck.commands
-    ]
+def with_fields(lines: Iterable[str], bench: Bench, values: Mapping[str, float]) -> list[str]:
+    """The commands with the value of each `{formula}` of the study's."""
+
+    def value(field: re.Match[str]) -> str:
+        formula = bench.fields.get(field[1].lower())
+        return format_number(formula(values)) if formula else field[0]
+
+    return [FIELD.sub(value, line) for line in lines]
 
 
 def _simulate(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: int) -> list[str]:
-    netlist = with_needed_bins(spice, bench.deck.netlist(values, seed), bench.bins)
+    deck, script = bench.deck, with_fields(bench.script, bench, values)
+    netlist = with_needed_bins(spice, deck.netlist(values, seed), bench.bins)
+    if deck.written:  # its includes are found from its own folder
+        script.insert(0, f"cd '{Path.cwd()}'")
+        os.chdir(deck.folder)
     if not spice.broken:
-        spice.load(whole_deck(netlist, marked(_commands(bench, values))))
-    check_run(spice.log, bench.deck)
+        spice.load(whole_deck([*netlist, *with_all_digits(bench.measured)], script))
+    check_run(spice.log, deck)
     return spice.log
-
-
-def _reported(log: list[str], bench: Bench) -> dict[str, Reading]:
-    readings = reported(log, bench.deck, bench.measured)
-    if not bench.is_repeat:
-        return readings
-    return {
-        name: reading
-        for name, reading in readings.items()
-        if name in bench.measured or name.rpartition("_")[0] in bench.measured
-    }
 
 
 def _plot_names(spice: "Ngspice") -> dict[str, str]:
@@ -141,7 +138,7 @@ def _signal(
         return signal
     spice.command(f"setplot {plot}")
     spice.command(f"unlet {probe}")
-    words = complaint(spice.command(f"let {probe} = {expression}"))
+    words = complaint(spice.command(f"let {probe} = {quoted_nets(expression)}"))
     signal = None if analysis == "op" else spice.vector(probe)
     if signal is None:
         return Failure("deck", f"cannot read {expression}: {words}")

@@ -5,6 +5,7 @@ user's spelling.
 """
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from pipeline.spice.bins import Bin
 from pipeline.spice.deck import Deck
 from pipeline.spice.draws import DRAW, Draw
 from pipeline.spice.failure import SampleError
+from pipeline.spice.results import Result
+from pipeline.spice.units import unit_of_name
 from pipeline.text.formula import Formula, unknown
 from pipeline.text.statistics import StatisticalFormula
 from sampling import Point, Space, Value
@@ -36,8 +39,14 @@ class Bench(NamedTuple):
     bins: tuple[Bin, ...]
     fields: dict[str, Formula]  # each `{formula}` in the commands
     measurements: tuple[Measurement, ...]
-    measured: tuple[str, ...]  # the names of the .meas cards that this run evaluates
-    is_repeat: bool = False  # an earlier bench ran the same script, and gave what it reports
+    measured: dict[str, str]  # the .meas cards that this run evaluates, each with its analysis
+    results: tuple[Result, ...]  # of the script
+    script: tuple[str, ...]  # the commands, with questions for those results
+    units: dict[str, str]  # of each result whose name the deck's text shows
+
+    def own_name(self, result: str) -> str:
+        """For a result that another of the study's benches reports too."""
+        return f"{result}_" + re.sub(r"\W", "_", self.source.lower())
 
 
 class Width(NamedTuple):
@@ -81,7 +90,6 @@ class Study:
     source: str  # a bundled name, or an absolute path
     vary: tuple[str, ...]
     digest: str  # of all that decides a point's row; units and ranges do not
-    folder: str  # of the first deck
     variables: Space
     corners: dict[str, tuple[Value, ...]]
     defaults: dict[str, Value]  # the deck's own value of each variable or corner that has one
@@ -93,7 +101,6 @@ class Study:
     mc: int | None  # the draws for each row of such outputs
     outputs: dict[str, str]  # name -> unit; empty if the outputs are whatever the decks report
     checks: tuple[Check, ...]
-    startup: tuple[str, ...]  # the lines of .spiceinit
     timeout: float
     allow_shell: bool
 
@@ -155,6 +162,15 @@ class Study:
                 free.add(name)
         name = output.lower()
         return self.formulas[name].text if name in free and name in self.formulas else ""
+
+    def result_unit(self, name: str) -> str:
+        """Of a result that a deck reports; "" where its text does not show one."""
+        for base in (name, re.sub(r"(?:_\d+|_out)+$", "", name)):
+            for bench in self.benches:
+                for result, unit in bench.units.items():
+                    if base in (result, bench.own_name(result)):
+                        return unit
+        return unit_of_name(name)
 
     @cached_property
     def all_formulas(self) -> list[Formula]:

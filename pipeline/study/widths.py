@@ -4,18 +4,20 @@ Each device's own card is held between ideal sources at its wanted voltages, and
 adjusted until it carries the wanted current.
 """
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pipeline.errors import UserError
-from pipeline.spice.bins import find_bins
 from pipeline.spice.cards import Card
 from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import blocks, mentions, without_unused
 from pipeline.spice.failure import SampleError
-from pipeline.study.study import Bench, Width, Widths
+from pipeline.spice.script import set_up
+from pipeline.study.benches import bench_of
+from pipeline.study.study import Width, Widths
 from pipeline.text.formula import Formula, at_key, unknown
 
 if TYPE_CHECKING:
@@ -24,6 +26,9 @@ if TYPE_CHECKING:
 MAX_PASSES = 20
 TOLERANCE = 1e-3  # of the current; the step taken after that leaves about a thousandth as much
 _SETTINGS = (".opt", ".temp", ".global", ".if", ".else", ".endif")
+_CONDITION = re.compile(  # a script's opening line that changes a device's current
+    r"(?!.*\$)(?:(?:set|options?)\s.*\b(?:temp|tnom|scale)\s*=|altermod|alterparam|reset)", re.I
+)
 
 
 def make_widths(
@@ -32,7 +37,7 @@ def make_widths(
     """The bench that holds every device, on the models of the first deck that has them all."""
     wanted = {entry.device.lower() for entry in entries.values()}
     deck = max(decks, key=lambda deck: len(wanted & {card.keyword for card in deck.circuit}))
-    devices = {card.keyword: card for card in deck.circuit if card.keyword[0] in "mx"}
+    devices = _devices(deck)
     cards = [
         card
         for block in blocks(deck.circuit)
@@ -48,14 +53,20 @@ def make_widths(
             for node, text in (("d", entry.vds), ("g", entry.vgs), ("b", entry.vsb)):
                 voltages[f"held_{node}{i}"] = Formula(text, known)
             widths.append(Width(name.lower(), Formula(entry.id, known), entry.start))
-    cards = without_unused(cards)
+    commands = [card for card in set_up(deck.commands) if _CONDITION.match(card.text)]
+    cards = without_unused(cards, also_used=commands)
     for name in set(map(str.lower, entries)) - mentions(cards):
         raise UserError(f"widths.{name}: its device does not use a parameter of that name")
     names = [*known, *voltages, *(width.name for width in widths)]
-    held = Deck(deck.title, tuple(cards), (Card("op"),)).with_slots(names)
-    return Widths(
-        Bench("widths", "widths", held, find_bins(held), {}, (), ()), voltages, tuple(widths)
-    )
+    held = Deck(deck.origin, tuple(cards), (*commands, Card("op"))).with_slots(names)
+    return Widths(bench_of("widths", held, known), voltages, tuple(widths))
+
+
+def _devices(deck: Deck) -> dict[str, Card]:
+    """A top-level device has its name before one in a subcircuit."""
+    cards = [card for block in blocks(deck.circuit) if block.defines for card in block.cards]
+    cards += (block.cards[0] for block in blocks(deck.circuit))
+    return {card.keyword: card for card in cards if card.keyword[0] in "mxn"}
 
 
 def _held(device: Card, i: int, polarity: str) -> list[Card]:
@@ -71,7 +82,7 @@ def _held(device: Card, i: int, polarity: str) -> list[Card]:
 def solve_widths(
     widths: Widths,
     values: Mapping[str, float],
-    currents: Callable[[Mapping[str, float]], np.ndarray],
+    currents: Callable[[Mapping[str, float]], Sequence[float]],
 ) -> dict[str, float]:
     """The secant method on all widths at once, begun from zero current at zero width."""
     names = [width.name for width in widths.widths]
@@ -80,7 +91,7 @@ def solve_widths(
     width = np.array([width.start for width in widths.widths])
     last_width = last_current = np.zeros_like(width)
     for _ in range(MAX_PASSES):
-        current = currents(biased | dict(zip(names, width.tolist(), strict=True)))
+        current = np.array(currents(biased | dict(zip(names, width.tolist(), strict=True))))
         secant = width + (wanted - current) * (width - last_width) / (current - last_current)
         better = np.where(np.isfinite(secant) & (secant > 0), secant, width * wanted / current)
         off = ~(np.abs(current / wanted - 1) < TOLERANCE)

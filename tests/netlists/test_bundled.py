@@ -38,7 +38,7 @@ def plain_ngspice(folder, name, point, script):
     values = "".join(f".param {key}={value}\n" for key, value in point.items() if key != "temp")
     control = f".temp {point.get('temp', 27)}\n.control\nset numdgt=15\n{script}\n.endc\n.end\n"
     (folder / "plain.cir").write_text(deck + values + control)
-    settings = [*load_study(name).startup, "set num_threads=1\n"]
+    settings = [*load_study(name).benches[0].deck.settings, "set num_threads=1\n"]
     (folder / ".spiceinit").write_text("\n".join(settings))
     run = subprocess.run(["ngspice", "-b", "plain.cir"], cwd=folder, capture_output=True, text=True)
     return {key: float(value) for key, value in re.findall(r"(?m)^(\w+) += +(\S+)", run.stdout)}

@@ -63,7 +63,7 @@ C1 out GND 1u m=1
 .end
 """)
     first, second = simulate(deck, 2e3, 4e3)
-    assert first.outputs == approx({"f3": CORNER, "tau": 2e-3, "corner": CORNER}, rel=1e-3)
+    assert first.outputs == approx({"f3": CORNER, "tau": 2e-3}, rel=1e-3)
     assert second.outputs["tau"] == approx(4e-3, rel=1e-3)
     assert list(tmp_path.iterdir()) == [deck]
 

@@ -10,7 +10,6 @@ import psutil
 import pytest
 from pytest import approx
 
-from pipeline.errors import UserError
 from pipeline.simulation.simulations import Simulations
 from pipeline.study.load import load_study
 
@@ -109,33 +108,3 @@ def test_an_inverting_three_pole_loop_has_the_margin_of_its_closed_form(write, s
     wanted = [180 - 3 * math.degrees(math.acos(gain ** (-1 / 3))) for gain in (4, 27)]
     assert wanted[1] < 0 < wanted[0]
     assert [result.outputs["phase_margin"] for result in results] == approx(wanted, abs=0.05)
-
-
-@pytest.mark.parametrize("place", ["script", "comment", "include", "spiceinit"])
-def test_a_shell_line_runs_only_if_allowed(divider, write, simulate, tmp_path, caplog, place):
-    line = f"shell touch {tmp_path}/ran"
-    write(f".control\n{line}\n.endc\n" if place == "include" else "", "part.inc")
-    write(line if place == "spiceinit" else "", ".spiceinit")
-    script = f"{line if place == 'script' else ''}\nop\nprint v(out)"
-    deck = divider(script, ".include part.inc\n" + (f"*# {line}" if place == "comment" else ""))
-    assert simulate(deck, 1e3)[0].outputs == approx({"v(out)": 0.5})
-    assert not (tmp_path / "ran").exists()
-    assert "--allow-shell" in caplog.text
-    assert simulate(deck, 1e3, allow_shell=True)[0].outputs == approx({"v(out)": 0.5})
-    assert (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize(
-    "line", ["set today=`date`", "source other.cir", "alias go shell", "pre_osdi a.osdi", "ls"]
-)
-def test_other_ways_out_of_the_simulation_are_refused_with_their_line(divider, line):
-    with pytest.raises(UserError, match=r"my.cir, line 8: .*--allow-shell"):
-        load_study(divider(f"{line}\nop\nprint v(out)"), ["r=1:2"])
-
-
-def test_a_spiceinit_in_the_working_folder_is_not_read(divider, write, simulate, monkeypatch):
-    folder = write("", "elsewhere/.spiceinit").parent
-    write(f"shell touch {folder}/ran\n", "elsewhere/.spiceinit")
-    monkeypatch.chdir(folder)
-    assert simulate(divider(), 1e3)[0].outputs
-    assert [path.name for path in folder.iterdir()] == [".spiceinit"]

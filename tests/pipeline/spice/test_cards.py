@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from pipeline.errors import UserError
-from pipeline.spice import cards
-from pipeline.spice.cards import read_cards
+from pipeline.spice import sources
 from pipeline.spice.definitions import split_parameters, without_unused
+from pipeline.spice.sources import read_cards
 from pipeline.study.load import load_study
 
 DECK = """title
@@ -102,7 +102,7 @@ def chain(folder, depth, copies):
 
 
 def test_includes_may_nest_up_to_the_limit(path):
-    assert texts(path, chain(path.parent, cards.MAX_NESTING - 1, 1)) == ["r1 a 0 1"]
+    assert texts(path, chain(path.parent, sources.MAX_NESTING - 1, 1)) == ["r1 a 0 1"]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_a_deck_past_the_limits_is_refused_within_a_cap_on_memory_and_time(path,
         "--out",
         path.parent,
     ]
-    root = Path(cards.__file__).parents[2]
+    root = Path(sources.__file__).parents[2]
     done = subprocess.run(command, cwd=root, preexec_fn=cap, capture_output=True, text=True)
     assert done.returncode == 1
     assert cause in done.stderr and done.stderr.count("\n") == 1

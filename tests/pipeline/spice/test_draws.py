@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pipeline.spice.cards import Card, read_cards
+from pipeline.spice.cards import Card
 from pipeline.spice.definitions import split_parameters
 from pipeline.spice.draws import MAX_DRAWS, explicit_draws
 from pipeline.spice.expressions import heard_names
+from pipeline.spice.sources import read_cards
 
 # Each node is a sum of draws; which nodes share them is what ngspice decides.
 SHARING = """
