@@ -32,8 +32,9 @@ class Balanced(NamedTuple):
 
 def declared_units(task: Task) -> dict[str, Unit]:
     """Of each target and each input that is a number."""
-    columns = [*(item for item in task.variables if not item.is_text), *task.targets]
-    texts = {item.name: item.unit or unit_in_name(item.name) for item in columns}
+    given = {item.name: item.unit for item in task.variables if not item.is_text}
+    given |= {target.name: target.unit for target in task.targets}
+    texts = {name: unit or unit_in_name(name) for name, unit in given.items()}
     if lacking := [name for name, text in texts.items() if not text]:
         raise UserError(
             f"--consistent-units needs the unit of {listing(lacking)}; "

@@ -78,6 +78,7 @@ def _read_sweep(sweep: Sweep, options: ReadOptions) -> list[Column]:
 
 def _read_plain(source: Source, options: ReadOptions) -> list[Column]:
     layout = source.layout
+    _refuse_split_names(layout.names)
     if layout.above:
         source.notes.append(f"left out {count(layout.above, 'line')} above the header")
     delimiter = source.delimiter if len(layout.names) > 1 else None
@@ -93,3 +94,14 @@ def _read_plain(source: Source, options: ReadOptions) -> list[Column]:
     else:
         add_rows(readers, data_rows(source))
     return [reader.column() for reader in readers]
+
+
+def _refuse_split_names(names: list[str]) -> None:
+    """A spreadsheet that saves `V(a,b)` as two names has put each later one over other numbers."""
+    opened = [name for name in names if name.count("(") > name.count(")")]
+    closed = [name for name in names if name.count("(") < name.count(")")]
+    if opened and closed:
+        raise UserError(
+            f"{opened[0]!r} and {closed[0]!r} look like one name split in two, so the names may "
+            "stand over the wrong columns; join them, in quotation marks"
+        )

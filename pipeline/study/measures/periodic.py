@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def distortion(
     return float(100 * np.linalg.norm(amplitudes[1:]) / amplitudes[0])
 
 
-def _curve(time: np.ndarray, signal: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def _curve(time: np.ndarray, signal: np.ndarray) -> Callable[[np.ndarray], Any]:
     """A spline, which adds almost no distortion; straight lines if it would ring at an edge."""
     from scipy.interpolate import CubicSpline
 

@@ -252,6 +252,12 @@ def test_predict_names_inputs_out_of_range_and_keeps_rows_in_step(predict):
     assert "fc is left empty in 1 row" in messages
 
 
+def test_predict_gives_a_row_for_each_empty_or_oddly_labelled_row(predict):
+    names, r = ["ota", None, "stdcell", "sigma-delta"], np.array([2e3, np.nan, 3e3, 4e3])
+    predicted, _ = predict(pd.DataFrame({"name": names, "r": r, "c": r * 1e-12}), "--target", "fc")
+    np.testing.assert_allclose(predicted.fc, 0.159e12 / r**2)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

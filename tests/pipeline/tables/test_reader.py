@@ -184,6 +184,7 @@ def test_a_failed_cell_is_missing_and_its_neighbours_are_kept(read, word, form):
         ("x,y\n1,2 V\n3,4 A\n", "mixes the units V, A"),
         ("x,y\n1,470\n3,2.2 K\n", "kelvin or kilo"),
         (b"\x81\x00\x00\xd8\x00", "CSV UTF-8"),
+        ("x,V(a,b),y\n1,2,3,\n4,5,6,\n", "one name split in two"),
         ("x;y;z\n1.000;2.200;470\n", "'1.000' is ambiguous"),
         ("x;y\n1;1.000\n2;2.200\n3;470\n", "'1.000' is ambiguous"),
         ("x,y\n1,2\n3,4\n5,6\ny,z\n7,8\n", "line 5 starts a second table"),
