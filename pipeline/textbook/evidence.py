@@ -22,7 +22,8 @@ FAINT_COST = 1.0  # for each decade by which a quantity's effect is below the la
 # Quantities of one kind that are typically this near are moved together, or are tried only once.
 ALIKE, SAME = 0.04, 0.01
 # What is no reading of the small-signal circuit most likely rests on the first of these.
-LARGE_SIGNAL, MINOR = ("value", "id", "ic", "vbe", "vd"), ("gmb", "cm", "cgb", "csb")
+# The second are minor, or merely restate a node's voltage.
+LARGE_SIGNAL, MINOR = ("value", "id", "ic", "vbe", "vd"), ("gmb", "cm", "cgb", "csb", "vds")
 UNLIKELY_COST = 2.0
 VOCABULARIES = {"A": ("A",), "W": ("A",), "V/s": ("A", "F")}  # all else that these outputs rest on
 POSITIVE = 0.95  # the share of rows in which a quantity must be above 0

@@ -1,6 +1,7 @@
 """An output's textbook equation: over device quantities, consistent in units, and short."""
 
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +15,14 @@ from pipeline.modelling.task import Task
 from pipeline.store.dataset import Output
 from pipeline.textbook.choosing import Choice, best_choice
 from pipeline.textbook.evidence import evidence_for
-from pipeline.textbook.meaning import meaning_of
+from pipeline.textbook.meaning import UNMOVED, meaning_of
 from sampling import Variable
 
 FEWEST_ROWS = 12
 MOST_ROWS = 400  # of those that the search sees; the rest would add time and little else
 GOOD = 0.4  # the most that a good equation misses by, as a share of what a constant does
 LARGEST_MISS = 0.2  # in logarithms or radians
-LARGEST_CONSTANT = 40
-NONE_GOOD = "No short equation over the device quantities fits"
+LARGEST_CONSTANT = 40  # where the units balance, a larger one shows that a cause is missing
 
 
 class Finding(NamedTuple):
@@ -54,46 +54,51 @@ def device_rows(task: Task, output: Output, most: int) -> tuple[dict[str, np.nda
     return {name: v for name, v in task.columns(rows).items() if np.isfinite(v).all()}, rows.y
 
 
-def _is_credible(choice: Choice) -> bool:
-    """Where the units balance, a constant far from 1 shows that the true cause is missing."""
-    weights = [abs(term.weight) for term in choice.plain.form.terms]
-    is_natural = all(1 / LARGEST_CONSTANT < weight < LARGEST_CONSTANT for weight in weights)
-    return is_natural and choice.plain.miss <= LARGEST_MISS
-
-
 def _find(task: Task, output: Output, effort: float) -> Finding:
     columns, y = device_rows(task, output, MOST_ROWS)
     if len(y) < FEWEST_ROWS:
         return Finding(output, f"A textbook equation needs {FEWEST_ROWS} simulations that worked.")
     if not np.ptp(y):
-        return Finding(output, "No device moves it.")
+        return Finding(output, UNMOVED)
     evidence = evidence_for(task.dataset.elements if task.dataset else [], columns, y, output.unit)
     if not (choice := best_choice(evidence, effort)):
-        return Finding(output, f"No product of device quantities has its unit, {output.unit}.")
+        unit = f", {output.unit}" * bool(output.unit)
+        return Finding(output, f"No product of the device quantities has its unit{unit}.")
     goal, roles = choice.evidence.goal, choice.evidence.roles
-    names = [role.name for role in roles]
-    model = model_of(choice.plain.form, goal, {name: columns[name] for name in names}, y)
-    scale = miss_scale(y, output.unit)
-    missed, constant = (
-        np.median(scale.misses(y, p)) for p in (model.predict(columns), np.median(y))
-    )
-    per_unit = (
-        goal.factor * PER_NEPER if goal.decibels else 1.0 if goal.link == "log" else goal.factor
-    )
-    negative = goal.link == "log" and goal.factor < 0 and not goal.decibels
-    if not (missed <= GOOD * constant and _is_credible(choice)):
-        texts = (miss_text(float(miss), scale, output.unit) for miss in (missed, constant))
-        verdict = "{}: the best misses by {}, and a constant by {}.".format(NONE_GOOD, *texts)
-        if choice.evidence.effects is None:
-            return Finding(output, verdict, choice=choice)
-        levers = dict(zip(names, (per_unit * choice.evidence.effects).tolist(), strict=True))
-        return Finding(output, f"{verdict} {meaning_of(levers, roles, negative)}", choice=choice)
-    slopes = typical_slopes(choice.plain.form, choice.evidence.simulated.logs)
-    levers = {names[column]: per_unit * slope for column, slope in slopes.items()}
+    model = model_of(choice.plain.form, goal, {role.name: columns[role.name] for role in roles}, y)
+    is_negative = goal.link == "log" and goal.factor < 0
+    if fault := _fault(choice, model.predict(columns), y, output.unit):
+        words = [f"No short equation over the device quantities {fault}."]
+        if (effects := choice.evidence.effects) is not None:
+            words.append(meaning_of(_levers(choice, dict(enumerate(effects))), roles, is_negative))
+        return Finding(output, " ".join(words), choice=choice)
+    levers = _levers(choice, typical_slopes(choice.plain.form, choice.evidence.simulated.logs))
     units = {role.name: role.unit for role in roles}
     quantities = [
         Variable(name, low, high, "log" if low > 0 else "linear", units[name])
         for name, (low, high) in zip(model.inputs, model.bounds, strict=True)
         if name not in task.names
     ]
-    return Finding(output, meaning_of(levers, roles, negative), model, levers, quantities, choice)
+    return Finding(
+        output, meaning_of(levers, roles, is_negative), model, levers, quantities, choice
+    )
+
+
+def _fault(choice: Choice, predicted: np.ndarray, y: np.ndarray, unit: str) -> str:
+    """What no equation does, if the best is not a good one."""
+    scale = miss_scale(y, unit)
+    missed, constant = (float(np.median(scale.misses(y, p))) for p in (predicted, np.median(y)))
+    if not (missed <= GOOD * constant and choice.plain.miss <= LARGEST_MISS):
+        texts = (miss_text(miss, scale, unit) for miss in (missed, constant))
+        return "fits: the best misses by {}, and a constant by {}".format(*texts)
+    weights = np.abs([term.weight for term in choice.plain.form.terms])
+    if max(weights.max(), 1 / weights.max()) > LARGEST_CONSTANT:
+        return "explains it: the best needs a constant far from 1, so it may fit by coincidence"
+    return ""
+
+
+def _levers(choice: Choice, slopes: Mapping[int, float]) -> dict[str, float]:
+    """For an e-fold of each quantity: in dB or degrees, or else as a share of the output."""
+    goal = choice.evidence.goal
+    per_unit = PER_NEPER if goal.decibels else goal.factor if goal.link == "atan" else 1.0
+    return {choice.evidence.roles[c].name: float(per_unit * slope) for c, slope in slopes.items()}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pipeline.textbook.priors import Role
 
+UNMOVED = "No device moves it."
 MOST_NAMED = 8
 FAINT = 0.08  # of the strongest lever
 
@@ -15,7 +16,7 @@ def meaning_of(levers: Mapping[str, float], roles: Sequence[Role], negative: boo
     if not (
         named := [name for name in ranked if abs(levers[name]) > FAINT * strongest][:MOST_NAMED]
     ):
-        return "No device moves it."
+        return UNMOVED
     owners = {role.name: role.elements[0] for role in roles}
     moves = [
         f"{verb} {_joined(names, 'or')}"
