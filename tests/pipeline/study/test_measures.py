@@ -19,6 +19,7 @@ THREE_POLES = "\n".join(
     ]
 )
 RC = ".param x=1\nv1 in 0 dc 0 ac 1 pwl(0 0 1m 0 1.000001m {x})\nr1 in out 1k\nc1 out 0 1u"
+LOW_PASS = ".param x=1\nv1 in 0 dc 0 ac 1\nr1 in out {x * 1k}\nc1 out 0 1u"
 RLC = ".param x=1\nv1 in 0 ac 1 pwl(0 0 1n {x})\nr1 in a 400\nl1 a out 1\nc1 out 0 1u"  # zeta 0.2
 LOOP = {name: f'measure = "{name}"' for name in ("gain", "fu", "phase_margin", "gain_margin")}
 
@@ -73,7 +74,7 @@ def test_without_a_unity_crossing_the_other_outputs_are_kept(measure, gain, reas
 
 def test_a_sweep_that_misses_the_answer_gives_a_reason(measure):
     outputs = {"bandwidth": 'measure = "bandwidth"', "gain": 'measure = "gain", at = "1meg"'}
-    (result,) = measure(RC, "ac dec 10 1 10", 1, **outputs)
+    (result,) = measure(LOW_PASS, "ac dec 10 1 10", 1, **outputs)
     assert "does not fall by 3 dB" in result.failures["bandwidth"].reason
     assert "outside the sweep" in result.failures["gain"].reason
 
@@ -90,7 +91,7 @@ def test_a_linear_sweep_from_zero_measures_as_a_log_sweep_does(measure):
 
 def test_gain_at_a_single_frequency(measure):
     outputs = {"first": 'measure = "gain"', "named": 'measure = "gain", at = "1k"'}
-    (result,) = measure(RC, "ac lin 1 1k 1k", 1, **outputs, fu='measure = "fu"')
+    (result,) = measure(LOW_PASS, "ac lin 1 1k 1k", 1, **outputs, fu='measure = "fu"')
     assert result.outputs == approx(dict.fromkeys(outputs, -20 * log10(hypot(1, 2 * pi))))
 
 
@@ -188,7 +189,7 @@ def test_power_is_what_the_named_sources_deliver(measure):
 
 def test_noise_of_an_rc_is_kt_over_c(measure):
     outputs = {"out": 'measure = "noise", of = "output"', "in": 'measure = "noise", of = "input"'}
-    (result,) = measure(RC, "noise v(out) v1 dec 40 1m 100meg", 1, **outputs)
+    (result,) = measure(LOW_PASS, "noise v(out) v1 dec 40 1m 100meg", 1, **outputs)
     assert result.outputs["out"] == approx(sqrt(BOLTZMANN * 300.15 / 1e-6), rel=1e-3)
     assert result.outputs["in"] == approx(sqrt(4 * BOLTZMANN * 300.15 * 1e3 * 1e8), rel=0.03)
 
