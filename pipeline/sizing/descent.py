@@ -31,6 +31,7 @@ MARKUP, LEAST_FINE = 1.5, 0.1  # a miss is fined its price with this markup, plu
 LEAST_GAIN, SMALL_GAIN = 1e-4, 1e-3  # of one step: to be simulated, and to be preferred to a leap
 SLOW_GAIN, SLOW_STEPS = 0.03, 3
 SETTLED = 2e-3  # over a whole stint
+OUT_OF_REACH = 0.003
 LAG = 0.01  # of the best design that passes, behind the centre
 
 
@@ -106,8 +107,12 @@ class Descent:
         caution = CLOSING if is_closing else self._caution(rooms)
         penalty = MOST_PENALTY if is_closing else self._penalty
         offset, prices = outlook.step(self.radius, caution, penalty)
-        self._reprice(outlook, prices, penalty)
         now, expected = rooms[self.centre], outlook.rooms(offset)[0]
+        if caution > EXPLORING and _distance(outlook, expected) > OUT_OF_REACH * self.radius:
+            caution = EXPLORING  # this step cannot meet the specs, so care would only shorten it
+            offset = outlook.step(self.radius, caution, penalty).offset
+            expected = outlook.rooms(offset)[0]
+        self._reprice(outlook, prices, penalty)
         self._press(outlook, expected, now)
         move = Move("step", offset, float(self._merit(expected) - self._merit(now)))
         self._has_leapt = move.gain < SMALL_GAIN and caution <= SEEKING and not self._has_leapt
@@ -139,9 +144,7 @@ class Descent:
 
     def _press(self, outlook: Outlook, expected: np.ndarray, now: np.ndarray) -> None:
         """Raise the penalty while steps do little for the missed demands."""
-        weights = ~outlook.is_goal / outlook.steepness
-        after, before = (shortfalls(rooms) @ weights for rooms in (expected, now))
-        if after > max(SMALL_GAIN, 0.8 * before):
+        if _distance(outlook, expected) > max(SMALL_GAIN, 0.8 * _distance(outlook, now)):
             self._penalty = min(self._penalty * PENALTY_GROWTH, MOST_PENALTY)
 
     def _merit(self, rooms: np.ndarray) -> np.ndarray:
@@ -172,3 +175,8 @@ class Descent:
         stint = merits[self._centres[-self.stint :]]
         is_stalled = len(stint) == self.stint and stint[-1] - stint[0] < SETTLED
         self.is_settled = bool(is_stalled or self.radius < LEAST_RADIUS * self._diagonal)
+
+
+def _distance(outlook: Outlook, rooms: np.ndarray) -> float:
+    """About how far it is to a design that meets every demand."""
+    return float(shortfalls(rooms) @ (~outlook.is_goal / outlook.steepness))

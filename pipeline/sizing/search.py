@@ -106,7 +106,9 @@ class Search:
             if is_news or exam.cost < ledger.exam.cost:
                 self.ledger = ledger.under(exam, index)
                 descent = descent.continued(self.ledger, index)
-            self._descend(descent, not self.brief.goals.objective, descent.stint)
+            # Audits come closer together towards the end, so that the last finds little to mend.
+            most = min(descent.stint, self._affordable(exam)) // 2
+            self._descend(descent, not self.brief.goals.objective, max(most, CLOSING_STEPS))
         return False
 
     def _has_slack(self, finding: Finding, descent: Descent) -> bool:
