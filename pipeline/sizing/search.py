@@ -1,6 +1,7 @@
 """The whole search: descents on the conditions that bind, audits on all, and fresh starts."""
 
 import contextlib
+import itertools
 import math
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ MOST_AUDITS = 40  # of one descent
 class Options(NamedTuple):
     seed: int = 0
     batch: int | None = None  # designs at once; by default, as `Runs.width` advises
-    restarts: int = FRUITLESS_RESTARTS  # that may gain nothing
+    restarts: int = FRUITLESS_RESTARTS  # in a row, that may gain nothing
 
 
 class Search:
@@ -61,13 +62,21 @@ class Search:
             exam = Exam(self.brief, self._runs, [Condition(corner)])
             self.ledger = first_ledger(exam, self._rng)
             self.is_settled = self._climb(Descent(self.ledger, self.ledger.best(), self._rng))
-            fruitless = 0
-            while fruitless < self._options.restarts and self._may_restart():
-                before = self.best
-                (start,) = self.ledger.run(self._rng.random((1, len(self.brief.cube))))
-                self._climb(Descent(self.ledger, start, self._rng))
-                fruitless += not _is_gain(before, self.best)
+            self._restart()
         self._note()
+
+    def _restart(self) -> None:
+        """By turns from the best design, with long steps again, and from a random one."""
+        fruitless = 0
+        for is_random in itertools.cycle([not self.is_met, self.is_met]):
+            if fruitless >= self._options.restarts or not self._may_restart():
+                return
+            assert self.ledger
+            before, ledger = self.best, self.ledger
+            positions = self._rng.random((int(is_random), len(ledger.cube)))
+            (start,) = ledger.run(positions) if is_random else [ledger.best()]
+            self._climb(Descent(ledger, start, self._rng))
+            fruitless = 0 if _is_gain(before, self.best) else fruitless + 1
 
     def _may_restart(self) -> bool:
         """Once the specs are met, only where a design costs one simulation."""
