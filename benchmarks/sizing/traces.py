@@ -46,9 +46,12 @@ class Bench:
         self._study = read_study(case.source(circuits), (), (), allow_shell=False)
         self._request = Request([case.require], case.minimize, case.maximize)
 
+    def _store(self) -> Simulations:
+        return Simulations(self._study, jobs=1, may_idle=self._request.unnamed(self._study))
+
     def ours(self, seed: int, budget: int) -> Trace:
         began = time.process_time()
-        with Simulations(self._study, jobs=1) as store, threadpool_limits(1):
+        with self._store() as store, threadpool_limits(1):
             runs = Runs(store, budget)
             brief, _ = read_brief(self._request, runs)
             Search(brief, runs, Options(seed)).run()
@@ -57,7 +60,7 @@ class Bench:
 
     def rival(self, name: str, from_deck: bool, seed: int, budget: int, enough: float) -> Trace:
         began = time.process_time()
-        with Simulations(self._study, jobs=1) as store, threadpool_limits(1):
+        with self._store() as store, threadpool_limits(1):
             brief, _ = read_brief(self._request, Runs(store, budget))
             task = Task(brief.cube, brief.goals, store.row, budget, enough)
             deck = brief.cube.position(own_design(self._study, brief.cube))

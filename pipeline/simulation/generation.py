@@ -12,6 +12,7 @@ from pipeline.simulation.migration import carry_rows, migrated_plan
 from pipeline.simulation.progress import progress_bar
 from pipeline.simulation.simulations import Simulations
 from pipeline.simulation.spool import Spool
+from pipeline.simulation.staleness import warn_if_stale
 from pipeline.simulation.statistics import StatisticalSimulations
 from pipeline.simulation.tables import TABLE_FILES, Tables
 from pipeline.store.dataset import DATASET_FILE, FAILURES_FILE, TRAIN_FILE, Dataset, read_dataset
@@ -59,6 +60,8 @@ def generate(
     """Do what the `generate` command does; the arguments are its options."""
     loaded, folder = load_study(study, vary, allow_shell), Path(out)
     space = _ranges(loaded.variables, around, spread)
+    if isinstance(around, str | Path):
+        warn_if_stale(Path(around), loaded)
     plan = planning.new_plan(loaded, seed, design)
     with StatisticalSimulations(
         loaded, folder, jobs, scheduler, timeout, takes_carried=True

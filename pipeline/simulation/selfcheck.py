@@ -8,7 +8,7 @@ Then each variable is moved alone, which shows one that changes nothing.
 import contextlib
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -38,8 +38,8 @@ log = logging.getLogger(__name__)
 class SelfCheck:
     """What is known of a study, from the cache until `run` adds to it."""
 
-    def __init__(self, simulator: Simulator) -> None:
-        self.simulator, self.study = simulator, simulator.study
+    def __init__(self, simulator: Simulator, may_idle: Collection[str] = ()) -> None:
+        self.simulator, self.study, self.may_idle = simulator, simulator.study, may_idle
         self.path = CACHE / f"{_key(simulator)}.json"
         self.is_quick: bool | None = None  # whether the quick way gives ngspice's numbers
         self.effective: set[str] = set()
@@ -54,7 +54,8 @@ class SelfCheck:
 
         Raises `UserError` for a variable with no effect.
         """
-        movers = Space(v for v in _movers(self.study) if v.name not in self.effective)
+        settled = self.effective.union(self.may_idle)
+        movers = Space(v for v in _movers(self.study) if v.name not in settled)
         if self.has_run or (self.is_quick is not None and not movers):
             return
         self.simulator.start(len(movers) + 1)

@@ -1,7 +1,7 @@
 """The one way to rows: from the store where it can, and by simulating what it lacks."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -50,6 +50,7 @@ class Simulations:
         scheduler: str | None = None,
         timeout: float | None = None,
         takes_carried: bool = False,  # rows of format 1, which have no margins and no devices
+        may_idle: Collection[str] = (),  # variables that the self-check need not move
     ) -> None:
         if jobs is not None and not 1 <= jobs <= MAX_JOBS:
             raise UserError(f"--jobs must be from 1 to {MAX_JOBS}")
@@ -61,7 +62,7 @@ class Simulations:
         self.records = Records(folder)
         self._local = Simulator(self.study, jobs)
         self.jobs = self._local.jobs
-        self._check = SelfCheck(self._local)
+        self._check = SelfCheck(self._local, may_idle)
         self.study = self._local.study
 
     def __enter__(self) -> Self:

@@ -17,7 +17,9 @@ from pipeline.verification.signoff import sign_off
 
 NEAR = 0.03  # a demand with less room than this may come to bind
 MOVED = 0.04  # of the cube's diagonal: farther than this, the draws are measured again
-MOST_DRAWS, DRAWS_SHARE = 800, 0.25  # for a confirmation: at most, and of the budget
+LEAST_DRAWS, FEW_DRAWS, MOST_DRAWS = 20, 300, 800  # for a confirmation, at each corner
+DRAWS_SHARE, MOST_SHARE = 0.25, 0.5  # of the budget: as a rule, and rather than have few
+INTERVAL = 3.0  # about the half-width of a failure rate's, as a share of it, from one draw
 SIGMA_DRAWS = 200  # enough where no yield is asked
 SIGMA_ALLOWANCE = 1.015  # for the error of a confirmation
 
@@ -35,7 +37,7 @@ class Finding(NamedTuple):
     @property
     def is_met(self) -> bool:
         brief = self.exam.brief
-        is_whole = len({corner for corner, _ in self.exam.conditions}) == len(brief.corners)
+        is_whole = len(self.exam.corners) == len(brief.corners)
         is_confirmed = not brief.needs_draws or bool(self.verified and self.verified.met)
         return self.passes and is_whole and is_confirmed
 
@@ -46,17 +48,26 @@ class Auditor:
         self._mismatch: Mismatch | None = None
         self._entries: Counter[Condition] = Counter()
         self._confirmations = 0
-        most = MOST_DRAWS if brief.goals.least_yield else SIGMA_DRAWS
-        self.draws = min(most, int(DRAWS_SHARE * runs.left)) * brief.needs_draws
+        self._budget = runs.left
         self._allowed = 1 - (brief.goals.least_yield or 0)
         # The interval about a measured yield must clear the goal, so the aim is a little higher.
-        self._failure = self._allowed / (1 + 3 / math.sqrt(self.draws or 1))
+        self._failure = self._allowed / (1 + INTERVAL / math.sqrt(self._draws(1) or 1))
         self._allowance = SIGMA_ALLOWANCE
+
+    def _draws(self, corners: int) -> int:
+        """For a confirmation at so many corners, in all."""
+        most = corners * (MOST_DRAWS if self._brief.goals.least_yield else SIGMA_DRAWS)
+        least = min(corners * FEW_DRAWS, MOST_SHARE * self._budget)
+        return int(min(most, max(least, DRAWS_SHARE * self._budget))) * self._brief.needs_draws
+
+    def _drawn_corners(self, exam: Exam) -> list[int]:
+        drawn = {corner for corner, draws in exam.conditions if draws}
+        return sorted(drawn if drawn and not self._brief.statistics else exam.corners)
 
     def reserve(self, exam: Exam) -> int:
         """The simulations to keep back, for an audit and a confirmation."""
         kinds = len({draws for _, draws in exam.conditions}) + len(exam.gauges)
-        return (len(self._brief.corners) - 1) * kinds + self.draws
+        return (len(self._brief.corners) - 1) * kinds + self._draws(len(self._drawn_corners(exam)))
 
     def audit(self, design: Design, exam: Exam) -> tuple[Finding, Exam]:
         """With the exam to go on with: of the conditions where some term is worst."""
@@ -92,16 +103,16 @@ class Auditor:
         """Over draws that the search has not seen, at the corners of `exam`. What they show
         corrects the aim of later audits."""
         brief, self._confirmations = self._brief, self._confirmations + 1
-        drawn = {corner for corner, draws in exam.conditions if draws}
-        corners = sorted(
-            {c for c, _ in exam.conditions} if brief.statistics or not drawn else drawn
-        )
+        corners = self._drawn_corners(exam)
+        mc = min(self._draws(len(corners)), self._runs.left) // len(corners)
+        if mc < LEAST_DRAWS:
+            return finding
         verified = sign_off(
             self._runs,
             finding.design | brief.fixed,
             [brief.corners[corner] for corner in corners],
             brief.goals.specs,
-            mc=min(self.draws, self._runs.left) // len(corners),
+            mc=mc,
             seed=2 * (self._seed + 1000 * self._confirmations) + 1,
             least_yield=brief.goals.least_yield,
         )

@@ -11,18 +11,17 @@ def least_conflict(brief: Brief, runs: Runs, options: Options, suspects: list[Sp
     """`suspects` are those that hold the nearest design back. Each is searched without in turn, for
     as long as the budget lasts, and stays if that meets the rest."""
 
-    def cannot_meet(specs: list[Spec]) -> bool:
-        if not specs:
-            return False
+    def searched(specs: list[Spec]) -> Search:
         lesser = brief.with_goals(Goals(specs, None, brief.goals.least_yield))
         search = Search(lesser, runs, options._replace(restarts=0))
         search.run()
-        return search.is_settled and not search.is_met
+        return search
 
     specs = brief.goals.specs
-    if len(suspects) < len(specs) and cannot_meet(suspects):
+    if 0 < len(suspects) < len(specs) and not searched(suspects).is_met:
         specs = suspects
     for spec in list(specs):
-        if cannot_meet(others := [other for other in specs if other is not spec]):
+        others = [other for other in specs if other is not spec]
+        if others and (search := searched(others)).is_settled and not search.is_met:
             specs = others
     return specs

@@ -51,6 +51,7 @@ class Exam:
         self.brief, self.runs, self.gauges = brief, runs, tuple(gauges)
         self.conditions = list(dict.fromkeys(conditions))
         self._nominal = [condition for condition in self.conditions if not condition.draws]
+        self.corners = {condition.corner for condition in self.conditions}
         gauged = [Condition(c.corner, gauge.draws) for c in self._nominal for gauge in gauges]
         self.simulated = list(dict.fromkeys([*self.conditions, *gauged]))
         goals = [*self._demands(brief.objective, self._nominal)]
@@ -65,6 +66,10 @@ class Exam:
     def cost(self) -> int:
         """The simulations that a design takes."""
         return len(self.simulated) + self.brief.is_built_once
+
+    def covers(self, other: "Exam") -> bool:
+        """Whether it has the other's conditions, and takes statistics in the same way."""
+        return self.gauges == other.gauges and set(other.conditions) <= set(self.conditions)
 
     def _demands(self, term: Term, conditions: Sequence[Condition]) -> Iterator[Demand]:
         statistics = term.statistics

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from pipeline.simulation.corners import described
-from pipeline.simulation.plan import deck_digests
-from pipeline.simulation.simulations import Simulations
+from pipeline.simulation.staleness import source_digests
 from pipeline.sizing.audit import Finding
 from pipeline.sizing.brief import Brief
+from pipeline.sizing.cube import Design
 from pipeline.sizing.exam import built_design
 from pipeline.sizing.prices import Prices, limits_of, prices_at
 from pipeline.sizing.result import CornerResult, Sized, SpecResult
@@ -22,6 +22,7 @@ from pipeline.store.models import SavedModels
 from pipeline.text.statistics import value_of
 from pipeline.text.wording import count
 from pipeline.verification.specs import Spec
+from sampling import Point
 
 Values = dict[int, dict[str, Any]]  # at each corner that was simulated, by its index
 _NEIGHBOURS = 60
@@ -32,22 +33,19 @@ def gather(
     best: Finding,
     units: dict[str, str],
     models: SavedModels | None,
-    store: Simulations,
 ) -> Sized:
     brief, study, runs = search.brief, search.brief.study, best.exam.runs
     values = {c.corner: found for c, found in best.exam.values(best.design).items() if not c.draws}
-    chosen = best.design | brief.fixed
-    design = {v.name: chosen[v.name.lower()] for v in study.variables if v.name.lower() in chosen}
+    design = _spelt_design(brief, best.design)
     corners = {index: _corner(brief, index, found, units) for index, found in values.items()}
     typical = min(corners, key=lambda index: index != typical_corner(study, brief.corners))
-    every_unit = {v.name: v.unit for v in study.variables if v.name in design} | units
+    every_unit = dict.fromkeys(design, "") | {
+        v.name: v.unit for v in brief.study.variables if v.name in design
+    }
+    every_unit |= units
     prices = prices_at(search.ledger, best.design) if search.ledger else Prices({}, [])
     goal, verified = brief.goals.objective, best.verified
     unit_of = {name.lower(): unit for name, unit in every_unit.items()}
-    own = {name.lower() for name in study.defaults} | set(study.texts)
-    needed = {
-        name: value for name, value in brief.corners[typical].items() if name.lower() not in own
-    }
     return Sized(
         name=study.name,
         source={"study": study.source, "vary": list(study.vary)},
@@ -61,7 +59,7 @@ def gather(
         goal=goal and goal.text,
         objective=_finite(objective_of(best)),
         objective_unit=unit_of.get(goal.formula.text.lower(), "") if goal else "",
-        parameters=_parameters(brief, values[typical]),
+        parameters=_parameters(brief, design, values[typical]),
         limits=limits_of(brief.cube, best.design),
         binding_checks=[brief.check_name(term) for term in prices.checks],
         corners=list(corners.values()),
@@ -77,11 +75,25 @@ def gather(
         interrupted=False,
         progress=search.progress,
         units=every_unit,
-        digests=deck_digests(study),
-        decks=store.decks(built_design(brief, runs, best.design) | design | needed)
-        if corners[typical].simulated
-        else {},
+        digests=source_digests(study),
+        decks=_decks(best, design, typical) if corners[typical].simulated else {},
     )
+
+
+def _spelt_design(brief: Brief, design: Design) -> dict[str, Any]:
+    """In the user's spelling, with the numbers that are held."""
+    chosen, study = design | brief.fixed, brief.study
+    held = {n: v[0] for n, v in study.corners.items() if len(v) == 1 and not isinstance(v[0], str)}
+    return {n: chosen[n.lower()] for n in study.variables.names if n.lower() in chosen} | held
+
+
+def _decks(best: Finding, design: Point, corner: int) -> dict[str, str]:
+    """At the deck's own conditions; where it has none, at this corner's."""
+    brief, study = best.exam.brief, best.exam.brief.study
+    own = {name.lower() for name in study.defaults} | set(study.texts)
+    needed = {name: v for name, v in brief.corners[corner].items() if name.lower() not in own}
+    built = built_design(brief, best.exam.runs, best.design)
+    return best.exam.runs.decks({**built, **design, **needed})
 
 
 def objective_of(finding: Finding) -> float:
@@ -89,11 +101,13 @@ def objective_of(finding: Finding) -> float:
     return objective.sign * finding.rank[1] if objective else math.nan
 
 
-def _parameters(brief: Brief, values: Mapping[str, Any]) -> dict[str, float]:
-    """Those that the study derives too, but no condition."""
+def _parameters(brief: Brief, design: Point, values: Mapping[str, Any]) -> dict[str, float]:
+    """Those that the study derives too, but no corner's."""
     decks = [bench.deck for bench in brief.study.benches]
-    names = {slot[1] for d in decks for slot in d.slots if d.circuit[slot[0]].keyword == ".param"}
-    names -= set(map(str.lower, brief.corners[0]))
+    names = {
+        slot.name for d in decks for slot in d.slots if d.circuit[slot.line].keyword == ".param"
+    }
+    names -= {name.lower() for name in brief.corners[0] if name not in design}
     return {name: value for name, value in values.items() if name in names}
 
 

@@ -44,7 +44,7 @@ class Ledger:
     def note(self, designs: Sequence[Design], sides: np.ndarray) -> None:
         """Values for the models to learn from, of designs that have not been examined."""
         indices = self._enter(designs)
-        self.sides[indices] = sides
+        self.sides[indices], self.is_borrowed[indices] = sides, True
 
     def under(self, exam: Exam, pivot: int) -> "Ledger":
         """The same designs for another exam, of which only `pivot` is simulated.

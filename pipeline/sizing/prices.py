@@ -29,7 +29,7 @@ class Prices(NamedTuple):
 
 def prices_at(ledger: Ledger, design: Design) -> Prices:
     """From the slopes of the local models."""
-    exam, (index,) = ledger.exam, ledger.examine([design])
+    exam, index = ledger.exam, ledger.designs.index(design)
     if not len(ledger.cube) or not np.isfinite(ledger.sides[index]).all():
         return Prices({}, [])
     tunings: dict[int, Tuning] = {}

@@ -1,5 +1,6 @@
 """From what the user asks to a brief."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ from pipeline.verification.signoff import output_units
 from pipeline.verification.specs import fixed_values
 from sampling import Point
 
+_WORD = re.compile(r"[\w.]+")
 TRIES = 12  # designs, to find one that the circuit gives values for
 
 
@@ -33,6 +35,11 @@ class Request:
     minimize: str | None = None
     maximize: str | None = None
     least_yield: float | None = None
+
+    def unnamed(self, study: Study) -> set[str]:
+        """The variables that no spec and no objective names. It does no harm if one is idle."""
+        texts = [*self.require, self.minimize or "", self.maximize or ""]
+        return {*map(str.lower, study.variables.names)} - {*_WORD.findall(" ".join(texts).lower())}
 
     def goals(self, study: Study, outputs: Sequence[str]) -> Goals:
         if self.least_yield is not None and not 0.5 <= self.least_yield <= 1 - 1e-9:

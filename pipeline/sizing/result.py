@@ -10,10 +10,9 @@ from pipeline.errors import UserError
 from pipeline.report.frame import render_page
 from pipeline.sizing import showing
 from pipeline.sizing.tradeoff import Tradeoff
+from pipeline.store.designs import FORMAT
 from pipeline.store.folder import claim, refuse_users_files, write_files
 from pipeline.text.numbers import format_number
-
-FORMAT = 2
 
 
 @dataclass(frozen=True)

@@ -20,23 +20,17 @@ class Spent(Exception):
 class Runs:
     """Stands in for `Simulations`. What the store holds already is free.
 
-    `hints` are rows that can guide a search but confirm nothing: those of format 1, which have no
-    margins, and those of a deck whose draws follow a seed.
+    `hints` are rows that can guide a search but confirm nothing, such as those of a random deck.
     """
 
     def __init__(self, simulations: Simulations, budget: int) -> None:
         self.study, self.budget, self._simulations = simulations.study, budget, simulations
-        self._rows: dict[Any, Row] = {}
         self._quickest = math.inf
+        self._rows = {_key(point): row for point, row in simulations.known()}
+        self.stored = len(self._rows)
         self.hints: list[tuple[dict[str, Any], Row]] = []
-        simulations.takes_carried = True
-        for point, row in simulations.known():
-            if self.study.is_random or (row.outputs and not row.values):
-                self.hints.append((dict(_key(point)[0]), row))
-            elif row.values:
-                self._rows[_key(point)] = row
-        simulations.takes_carried = False
-        self.stored = len(self._rows) + len(self.hints)
+        if self.study.is_random:
+            self.hints, self._rows = self.known(), {}
 
     @property
     def simulated(self) -> int:
@@ -60,6 +54,9 @@ class Runs:
             yield
         finally:
             self.budget = whole
+
+    def decks(self, point: Point) -> dict[str, str]:
+        return self._simulations.decks(point, as_written=True)
 
     def has(self, point: Point) -> bool:
         return _key(point) in self._rows

@@ -20,7 +20,7 @@ WORTH_A_RESTART = 0.005  # the gain that earns another
 FRUITLESS_RESTARTS = 2
 CLOSING_STEPS = 3
 CLOSING_SHARE = 0.15  # of the budget, while no design has met the specs
-MOST_AUDITS = 40  # of one descent
+MOST_AUDITS = 200  # of one descent
 
 
 class Options(NamedTuple):
@@ -45,16 +45,14 @@ class Search:
 
     @property
     def best(self) -> Finding | None:
-        """Of those that were put through the most, if the specs are not met."""
-        findings = list(self._findings)
-        if (
-            (ledger := self.ledger)
-            and ledger.examined
-            and not (findings and self.brief.has_conditions)
-        ):
+        """If none meets the specs, the nearest; and of those as near, the latest."""
+        findings, ledger = self._findings[::-1], self.ledger
+        if not findings and ledger and ledger.examined:
             index = ledger.best()
-            findings.append(Finding(ledger.designs[index], ledger.rank(index), ledger.exam))
-        return min(findings, key=lambda found: (not found.is_met, found.rank), default=None)
+            return Finding(ledger.designs[index], ledger.rank(index), ledger.exam)
+        met = [finding for finding in findings if finding.is_met]
+        nearest = min(findings, key=lambda finding: finding.rank[0], default=None)
+        return min(met, key=lambda finding: finding.rank, default=nearest)
 
     def run(self) -> None:
         with contextlib.suppress(Spent):
@@ -93,41 +91,34 @@ class Search:
         return bool((best := self.best) and best.is_met)
 
     def _climb(self, descent: Descent) -> bool:
-        """Whether it settled, rather than ran out of simulations."""
+        """Whether it came to its end, rather than ran out of simulations."""
+        any_will_do = not self.brief.goals.objective
+        self._descend(descent, until_passing=any_will_do or self.brief.has_conditions)
         if not self.brief.has_conditions:
-            self._descend(descent, until_passing=not self.brief.goals.objective)
-            return descent.is_settled or (self.is_met and not self.brief.goals.objective)
-        self._descend(descent, until_passing=True)
+            return descent.is_settled or (any_will_do and descent.has_passed)
         for _ in range(MOST_AUDITS):
             ledger, index = descent.ledger, descent.best
             finding, exam = self._auditor.audit(ledger.designs[index], ledger.exam)
             self._findings.append(finding)
-            is_spent = self._affordable(exam) < 1
-            is_done = descent.is_settled or not self.brief.goals.objective
-            is_news = not set(exam.demands) <= set(ledger.exam.demands)
-            if finding.passes and (is_spent or (is_done and not self._has_slack(finding, descent))):
-                if not self.brief.needs_draws or self._confirm(exam):
+            is_done = any_will_do or (descent.is_settled and finding.exam.covers(ledger.exam))
+            if finding.passes and (is_done or self._affordable(exam) < 1):
+                if self._confirm(exam):
                     return is_done
-                exam = self._auditor.audit(finding.design, exam)[1]
-                is_spent, is_news = self._affordable(exam) < 1, True
-            if is_spent or (descent.is_settled and not is_news):
-                return not is_spent
+                exam = self._auditor.audit(finding.design, exam)[1]  # with a higher aim
+            is_news = not set(exam.demands) <= set(ledger.exam.demands)
+            if self._affordable(exam) < 1 or (descent.is_settled and not is_news):
+                return descent.is_settled and not is_news
             if is_news or exam.cost < ledger.exam.cost:
                 self.ledger = ledger.under(exam, index)
                 descent = descent.continued(self.ledger, index)
             # Audits come closer together towards the end, so that the last finds little to mend.
             most = min(descent.stint, self._affordable(exam)) // 2
-            self._descend(descent, not self.brief.goals.objective, max(most, CLOSING_STEPS))
+            self._descend(descent, any_will_do, max(most, CLOSING_STEPS))
         return False
 
-    def _has_slack(self, finding: Finding, descent: Descent) -> bool:
-        """Whether the draws have been measured again since the descent settled on them."""
-        old, new = descent.ledger.exam, finding.exam
-        is_same = old.gauges == new.gauges and set(old.conditions) <= set(new.conditions)
-        return not is_same and bool(self.brief.goals.objective)
-
     def _confirm(self, exam: Exam) -> bool:
-        self._findings[-1] = self._auditor.confirm(self._findings[-1], exam)
+        if self.brief.needs_draws:
+            self._findings[-1] = self._auditor.confirm(self._findings[-1], exam)
         return self._findings[-1].is_met
 
     def _descend(self, descent: Descent, until_passing: bool, most: int | None = None) -> None:
@@ -148,14 +139,15 @@ class Search:
         best, objective = self.best, self.brief.goals.objective
         if not best:
             return
-        self.status = "meets the specs" if best.passes else "no design meets the specs yet"
+        self.status = "not yet confirmed" if best.passes else "no design meets the specs yet"
+        self.status = "meets the specs" if best.is_met else self.status
         if objective and math.isfinite(value := objective.sign * best.rank[1]):
             self.status = f"{objective.formula.text} = {quantity(value, digits=5)}, {self.status}"
-            if best.passes and (not self.progress or self.progress[-1][1] != value):
+            if best.is_met and (not self.progress or self.progress[-1][1] != value):
                 self.progress.append((self._runs.simulated, value))
 
     def _affordable(self, exam: Exam) -> int:
-        """How many more designs. Until one is confirmed, there must be room to mend a miss."""
+        """How many more designs, leaving enough to confirm one."""
         return (self._runs.left - self._auditor.reserve(exam)) // exam.cost
 
 

@@ -18,6 +18,7 @@ from pipeline.sizing.request import Request, is_generated, read_brief, read_stud
 from pipeline.sizing.result import Sized, prepare_output
 from pipeline.sizing.runs import Runs
 from pipeline.sizing.search import Options, Search
+from pipeline.sizing.starts import table_rows
 from pipeline.sizing.tradeoff import Sweep, Tradeoff, TradeoffPoint, read_sweep, tradeoff_of
 from pipeline.store.files import MODELS_FILE
 from pipeline.store.models import SavedModels, read_models
@@ -60,39 +61,51 @@ def size_design(
     folder = _store_folder(source, out)
     if folder and not models and is_generated(source) and (folder / MODELS_FILE).exists():
         models = read_models(folder)
+    store = Simulations(study, folder, jobs, scheduler, timeout, may_idle=request.unnamed(study))
     # The matrices are small, and with one thread the result is repeatable.
-    with Simulations(study, folder, jobs, scheduler, timeout) as store, threadpool_limits(1):
+    with store, threadpool_limits(1):
         runs = Runs(store, simulations or MAX_SIMULATIONS)
+        if is_generated(source) and not runs.stored:
+            runs.hints = table_rows(Path(source))
         brief, units = read_brief(request, runs)
         runs.budget = simulations or _default_budget(brief, bounds)
-        swept = _swept_briefs(brief, request, bounds, list(units)) if bounds else []
-        options = Options(seed, batch, 0) if swept else Options(seed, batch)
-        with runs.share(2 / (2 + len(swept))):
-            search = Search(brief, runs, options)
-            interrupted = _run(search, runs)
-        if not (best := search.best):
-            raise (
-                KeyboardInterrupt if interrupted else UserError("--simulations is too few to start")
-            )
-        sized = gather(search, best, units, models, store)
-        try:
-            if not interrupted and bounds:
-                sized = replace(sized, tradeoff=_tradeoff(bounds, swept, runs, options, units))
-            if not interrupted and search.is_settled and not best.passes:
-                suspects = [
-                    s
-                    for s, r in zip(brief.goals.specs, sized.specs, strict=True)
-                    if r.binds or not r.met or s.is_fixed
-                ]
-                with _heartbeat(runs, None):
-                    conflict = least_conflict(brief, runs, options, suspects)
-                sized = replace(sized, conflict=[spec.text for spec in conflict])
-        except KeyboardInterrupt:
-            interrupted = True
-        sized = replace(sized, simulations=runs.simulated, interrupted=interrupted)
+        sized = _sized(brief, runs, Options(seed, batch), bounds, units, models)
         if out:
             sized.save(out)
     return sized
+
+
+def _sized(
+    brief: Brief,
+    runs: Runs,
+    options: Options,
+    sweep: Sweep | None,
+    units: dict[str, str],
+    models: SavedModels | None,
+) -> Sized:
+    swept = _swept_briefs(brief, sweep, list(units)) if sweep else []
+    options = options._replace(restarts=0) if swept else options
+    with runs.share(2 / (2 + len(swept))):
+        search = Search(brief, runs, options)
+        interrupted = _run(search, runs)
+    if not (best := search.best):
+        raise KeyboardInterrupt if interrupted else UserError("--simulations is too few to start")
+    sized = gather(search, best, units, models)
+    try:
+        if not interrupted and sweep:
+            sized = replace(sized, tradeoff=_tradeoff(sweep, swept, runs, options, units))
+        if not interrupted and search.is_settled and not best.passes:
+            sized = replace(sized, conflict=_conflict(brief, runs, options, sized))
+    except KeyboardInterrupt:
+        interrupted = True
+    return replace(sized, simulations=runs.simulated, interrupted=interrupted)
+
+
+def _conflict(brief: Brief, runs: Runs, options: Options, nearest: Sized) -> list[str]:
+    pairs = zip(brief.goals.specs, nearest.specs, strict=True)
+    suspects = [spec for spec, found in pairs if found.binds or not found.met or spec.is_fixed]
+    with _heartbeat(runs, None):
+        return [spec.text for spec in least_conflict(brief, runs, options, suspects)]
 
 
 def _store_folder(source: str | Path, out: Path | None) -> Path | None:
@@ -111,7 +124,7 @@ def _refuse_bad_numbers(simulations: int | None, seed: int, batch: int | None) -
 
 
 def _default_budget(brief: Brief, sweep: Sweep | None) -> int:
-    """With two rounds of the corners on top, where they are many."""
+    """More where the corners are very many."""
     budget = SIMULATIONS_WITH_DRAWS if brief.needs_draws else SIMULATIONS
     budget = max(budget, 10 * len(brief.corners))
     return round(budget * (1 + SWEEP_SHARE * len(sweep.bounds if sweep else ())))
@@ -144,7 +157,7 @@ def _heartbeat(runs: Runs, search: Search | None) -> Iterator[None]:
         is_over.set()
 
 
-def _swept_briefs(brief: Brief, request: Request, sweep: Sweep, outputs: list[str]) -> list[Brief]:
+def _swept_briefs(brief: Brief, sweep: Sweep, outputs: list[str]) -> list[Brief]:
     """The swept spec takes the place of one that bounds the same quantity from the same side."""
     if not brief.goals.objective:
         raise UserError("--sweep needs an objective: --minimize or --maximize")

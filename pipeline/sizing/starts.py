@@ -1,6 +1,11 @@
 """Where a search begins: the best of what the store holds, the deck's values and the centre."""
 
-from collections.abc import Sequence
+import contextlib
+import csv
+import itertools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +13,8 @@ from pipeline.sizing.brief import Brief
 from pipeline.sizing.cube import Cube, Design
 from pipeline.sizing.exam import Exam
 from pipeline.sizing.ledger import Ledger
+from pipeline.store.dataset import TRAIN_FILE, read_dataset
+from pipeline.study.measuring import Row
 from pipeline.study.study import DRAW, Study
 from sampling import Point
 
@@ -36,6 +43,25 @@ def typical_corner(study: Study, corners: Sequence[Point]) -> int:
         )
 
     return min(range(len(corners)), key=lambda index: difference(corners[index]))
+
+
+def table_rows(folder: Path) -> list[tuple[dict[str, Any], Row]]:
+    """A generated folder's training rows, for when its store has none that fit."""
+    with contextlib.suppress(OSError, UnicodeError, csv.Error):
+        with (folder / TRAIN_FILE).open(encoding="utf-8", newline="") as file:
+            lines = itertools.islice(csv.DictReader(file), MOST_KNOWN)
+            rows = [_numbers(line) for line in lines]
+        inputs = [variable.name.lower() for variable in read_dataset(folder).inputs]
+        return [({n: row[n] for n in inputs if n in row}, Row(values=row)) for row in rows]
+    return []
+
+
+def _numbers(cells: Mapping[str, str]) -> dict[str, float]:
+    numbers = {}
+    for name, cell in cells.items():
+        with contextlib.suppress(ValueError, TypeError):
+            numbers[str(name).lower()] = float(cell)
+    return numbers
 
 
 def first_ledger(exam: Exam, rng: np.random.Generator) -> Ledger:

@@ -6,14 +6,18 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from pipeline.store.dataset import DATASET_FILE, read_dataset
-from pipeline.store.files import reading
+from pipeline.store.files import reading, versioned
 from sampling import Value
+
+FORMAT = 2
 
 
 def read_design(path: Path) -> dict[str, Value]:
     with reading(path, "a design is JSON: an object of names and values, or what `size` writes"):
         data = json.loads(path.read_bytes())
         design = data.get("design", data) if isinstance(data, dict) else data
+        if design is not data and "format" in data:
+            versioned(path.read_bytes(), FORMAT, path)
         return TypeAdapter(dict[str, Value]).validate_python(design)
 
 
@@ -36,3 +40,11 @@ def read_design_specs(path: Path) -> list[str]:
         specs = data.get("specs", []) if isinstance(data, dict) and "design" in data else []
         texts = TypeAdapter(list[str]).validate_python([spec["spec"] for spec in specs])
     return [text for text in texts if "<" in text or ">" in text]
+
+
+def read_design_digests(path: Path) -> dict[str, str]:
+    """Of what the design was sized on. Format 1 has none."""
+    with reading(path, "size it again"):
+        data = json.loads(path.read_bytes())
+        digests = data.get("digests", {}) if "design" in data else {}
+        return TypeAdapter(dict[str, str]).validate_python(digests)

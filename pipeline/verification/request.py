@@ -12,6 +12,7 @@ from pipeline.simulation.corners import combinations
 from pipeline.simulation.monte_carlo import MAX_MC, numbers
 from pipeline.simulation.progress import progress_bar
 from pipeline.simulation.simulations import Simulations
+from pipeline.simulation.staleness import warn_if_stale
 from pipeline.store.dataset import DATASET_FILE, read_dataset
 from pipeline.store.designs import read_design, read_design_specs
 from pipeline.study.load import load_study
@@ -57,10 +58,13 @@ def verify_design(
         refuse_other_files(Path(out))
     if design is None and Path(study).suffix.lower() == ".json":
         study, design = _dataset_beside(Path(study)), study
+    path = None
     if isinstance(design, str | Path):
         path, design = Path(design), read_design(Path(design))
         require = require or read_design_specs(path)
     loaded, folder = _load(study, design or {}, [*held, *corners], allow_shell)
+    if path:
+        warn_if_stale(path, loaded)
     if folder is None and out is not None:
         folder = Path(out).with_name(f"{Path(out).stem}_runs")
     point, conditions = _design_and_corners(loaded, design or {}, held, corners)

@@ -66,7 +66,9 @@ def as_built(source: Source, design: Point) -> Point:
 
 
 def output_units(study: Study, rows: Sequence[Row]) -> dict[str, str]:
-    return study.outputs or {name: "" for row in rows for name in (*row.outputs, *row.failures)}
+    return study.outputs or {
+        name: study.result_unit(name) for row in rows for name in (*row.outputs, *row.failures)
+    }
 
 
 def _values(

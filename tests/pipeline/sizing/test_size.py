@@ -206,3 +206,19 @@ def test_it_loads_no_numba(divider):
     arguments = divider, "--require=vout>5", "--jobs=1", "--out", divider.with_name("sized.json")
     root = Path(pipeline.__file__).parent.parent
     subprocess.run([sys.executable, "-c", code, *arguments], check=True, cwd=root)
+
+
+def test_a_held_value_is_in_the_design_and_its_deck(divider):
+    _, result = size(divider, "--require=vout>=7", "--set=vin=14")
+    assert result["design"]["vin"] == 14
+    deck = divider.with_name("sized_decks").joinpath("divider.cir").read_text()
+    assert plain_vout(deck) == pytest.approx(closed_form(result["design"], 14)["Vout"], rel=1e-5)
+
+
+def test_a_design_is_stale_once_its_deck_changes(divider, caplog):
+    size(divider, "--require=vout>=7", "--corner=vin=9,10")
+    design, deck = divider.with_name("sized.json"), divider.with_name("divider.cir")
+    assert api.verify(divider, design=design, jobs=1).met and "stale" not in caplog.text
+    deck.write_text(deck.read_text().replace("{r2}", "{r2/100}"))
+    assert not api.verify(divider, design=design, jobs=1).met
+    assert "is stale: divider.cir has changed" in caplog.text
