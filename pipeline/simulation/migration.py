@@ -1,7 +1,7 @@
 """Taking over a folder of format 1, which kept finished rows and no records."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pipeline.errors import UserError
@@ -18,6 +18,7 @@ from sampling import Space
 
 COMPARED_ROWS = 3
 TOLERANCE = 1e-4  # format 1 had six digits of some results
+_REVISED = ("phase_margin", "gain_margin", "frequency")  # it could measure these wrongly
 
 
 def migrated_plan(first: FirstPlan, study: Study, folder: Path) -> Plan:
@@ -40,27 +41,40 @@ def migrated_plan(first: FirstPlan, study: Study, folder: Path) -> Plan:
 def carry_rows(first: FirstPlan, simulations: Simulations, folder: Path) -> None:
     """Put the rows in the store, once a few of them have been simulated again and agree.
 
-    If the study now wants other outputs, no row is carried: all are simulated again.
+    A row that format 1 may have measured wrongly is not carried, and so is simulated again.
     """
     study = simulations.study
+    measures = {m.name: m.measure for bench in study.benches for m in bench.measurements}
     fullest = sorted(first.samples, key=lambda sample: -len(sample.result.outputs))
-    has_same_outputs = True
-    repeats = not any(bench.deck.has_transient_noise for bench in study.benches)
-    for sample in fullest[:COMPARED_ROWS]:
-        then, row = sample.result.outputs, simulations.attempt(sample.point, sample.seed, False)
-        now = {name: row.values[name.lower()] for name in then if name.lower() in row.values}
-        if then and repeats and not (now and all(_agree(then[name], now[name]) for name in now)):
-            raise UserError(
-                f"{folder} holds samples from a deck that now gives other numbers; {WAY_OUT}"
-            )
-        if sample is fullest[0]:
-            wanted = study.outputs.keys() or {*row.outputs, *row.failures}
-            has_same_outputs = wanted == {*then, *sample.result.failures}
-    for sample in first.samples if has_same_outputs else ():
-        if _passes_checks(sample, study):
+    alike = [_repeats(sample, simulations, measures, folder) for sample in fullest[:COMPARED_ROWS]]
+    for sample in first.samples if all(alike) and "gain_margin" not in measures.values() else ():
+        outputs = _lowered(sample.result.outputs)
+        is_wrapped = any(measures.get(k) == "phase_margin" and v > 180 for k, v in outputs.items())
+        if not is_wrapped and _passes_checks(sample, study):
             simulations.keep(sample.point, sample.seed, _record(sample, study))
     if (folder / DATASET_FILE).exists():
         _adopt_tables(read_dataset(folder), first.samples, folder)
+
+
+def _repeats(
+    sample: FirstSample, simulations: Simulations, measures: Mapping[str, str], folder: Path
+) -> bool:
+    """Whether the study still gives this row. Raises if it is the deck that has changed."""
+    study, then = simulations.study, _lowered(sample.result.outputs)
+    if not then:
+        return True
+    row = simulations.attempt(sample.point, sample.seed, reuse=False)
+    differing = {name for name in then if not _agree(then[name], row.values.get(name, then[name]))}
+    if any(bench.deck.has_transient_noise for bench in study.benches):
+        differing = set()
+    if (row.failure and row.failure.kind != "check") or any(
+        measures.get(name) not in _REVISED for name in differing
+    ):
+        raise UserError(
+            f"{folder} holds samples from a deck that now gives other numbers; {WAY_OUT}"
+        )
+    wanted = study.outputs.keys() or {*row.outputs, *row.failures}
+    return not differing and wanted == {*sample.result.outputs, *sample.result.failures}
 
 
 def _agree(then: float, now: float) -> bool:
