@@ -82,6 +82,10 @@ class Notation:
         """Whether a sum needs no brackets as a factor or the base of a power."""
         return False
 
+    def divides_by(self, exponent: float) -> bool:
+        """Whether such a power is written below the bar."""
+        return exponent < 0
+
     def write(self, expression: Sum) -> str:
         return self.add(self.terms(expression))
 
@@ -93,7 +97,7 @@ class Notation:
         if below and any(isinstance(f, Call) and f.operator == "atan" for f in term.factors):
             above, below = [self.divide(above or [self.number(1.0)], below)], []  # 180/pi*atan(x)
         for factor in _with_shared_powers(term.factors):
-            if not isinstance(factor, Call) and factor.exponent < 0:
+            if not isinstance(factor, Call) and self.divides_by(factor.exponent):
                 below.append(self._factor(replace(factor, exponent=-factor.exponent)))
             else:
                 above.append(self._factor(factor))

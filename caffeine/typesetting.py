@@ -91,14 +91,18 @@ def split_into_parts(sums: Sequence[Sum], inputs: int, most: int) -> list[Sum]:
 
 
 def _narrowed(term: Term, parts: list[Sum], first: int, most: int) -> Term:
+    """Take out its widest sum or, if it has none worth a name, the later half of its factors."""
     while _width(term) > most:
         sums = [inner for factor in term.factors for inner in sums_of(factor)]
-        widest = max(sums, key=_width, default=Sum(()))
-        if _width(widest) <= 2:
+        widest, name = max(sums, key=_width, default=Sum(())), Input(first + len(parts))
+        if _width(widest) > 2:
+            parts.append(widest)
+            term = replace(term, factors=tuple(_swapped(f, widest, name) for f in term.factors))
+        elif (half := len(term.factors) // 2) > 1:
+            parts.append(Sum((Term(1.0, term.factors[half:]),)))
+            term = replace(term, factors=(*term.factors[:half], name))
+        else:
             break
-        parts.append(widest)
-        name = Input(first + len(parts) - 1)
-        term = replace(term, factors=tuple(_swapped(f, widest, name) for f in term.factors))
     return term
 
 
@@ -111,12 +115,13 @@ def _swapped(factor: Factor, old: Sum, name: Input) -> Factor:
     return factor
 
 
-def _width(node: Sum | Term) -> int:
+def _width(node: Sum | Term) -> float:
     if isinstance(node, Sum):
         return sum(map(_width, node.terms))
-    above, below = int(abs(node.weight) != 1 or not node.factors), 0
+    above, below = float(abs(node.weight) != 1 or not node.factors), 0.0
     for factor in node.factors:
         width = 1 + sum(map(_width, sums_of(factor)))
+        width += 0.5 * (not isinstance(factor, Call) and factor.exponent % 0.5 != 0)
         if isinstance(factor, Call) or factor.exponent > 0:
             above += width
         else:

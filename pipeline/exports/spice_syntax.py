@@ -20,7 +20,7 @@ _RESERVED = """
 # And these in a B source, or on a subcircuit's line.
 _RESERVED_IN_SOURCES = "e pi u u2 uramp pwl ddt i v m params eq0 ne0 gt0 lt0 ge0 le0"
 # A B source adds 1e-32 to every divisor. Smaller ones than this are scaled out of its reach.
-_SMALLEST_DIVISOR, _SCALE = 1e-18, "1e60"
+_SMALLEST_DIVISOR, _SCALE = 1e-18, "1e100"
 _PROBES = 64
 
 
@@ -41,6 +41,10 @@ class SpiceNotation(Notation):
 
 
 class _ScaledNotation(SpiceNotation):
+    def divides_by(self, exponent: float) -> bool:
+        """`pow` has no such error, and the base of a fractional power has no sign to lose."""
+        return exponent < 0 and exponent % 1 == 0
+
     def divide(self, above: list[str], below: list[str]) -> str:
         return super().divide([_SCALE, *above], [_SCALE, *below])
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from caffeine.printing import number_text
 from pipeline.errors import UserError
 from pipeline.modelling.comparison import Score
 from pipeline.modelling.misses import miss_text
@@ -15,7 +16,7 @@ from pipeline.report.failures import failure_causes
 from pipeline.report.frame import render_page
 from pipeline.report.sections import Section
 from pipeline.store.models import SavedModels
-from pipeline.text.wording import count, quantity
+from pipeline.text.wording import count
 from sampling import Variable
 
 _SETS = {"train": "training", "test": "test", "edge": "edge"}
@@ -65,8 +66,8 @@ def _range_text(item: Variable) -> str:
     """In the unit that equations take, with no prefix."""
     if item.is_text:
         return ", ".join(map(str, item.values))
-    low, high = (quantity(end, digits=4).replace("-", "−") for end in (item.low, item.high))
-    return f"{low} to {high} {item.unit}".strip()
+    low, high = (number_text(float(f"{end:.4g}")) for end in (item.low, item.high))
+    return (f"{low} to {high} ".replace("-", "−") + item.unit).strip()
 
 
 def _options(options: dict[str, Any]) -> dict[str, Any]:

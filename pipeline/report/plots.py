@@ -12,6 +12,7 @@ from pipeline.store.models import Equation, Target
 from sampling import Variable
 
 MOST_DOTS = 600
+_LONG = 200  # nodes: a chain, beside which the rest of a front would shrink to a speck
 _ORDER = ("formula", "short", "best", "textbook")  # of drawing
 
 
@@ -29,7 +30,11 @@ def front_chart(target: Target, anchor: str) -> Markup:
     misses = [_usual_miss(target, equation) for equation in target.front]
     what = _miss_label(target, "median miss")
     label = what if all(e.inside for e in target.front) else _label("RMS miss", target.unit)
-    chart = Chart(Axis("size [nodes]", [0, *sizes]), Axis(label, misses, log=True))
+    is_wide = max(sizes) > _LONG
+    chart = Chart(
+        Axis("size [nodes]", sizes if is_wide else [0, *sizes], is_wide),
+        Axis(label, misses, log=True),
+    )
     styles = {target.short: "short", target.best: "best"}
     links = [
         Link(size, miss, styles.get(n, "other"), f"{anchor}-{n}", f"Equation {n}: {size} nodes")
@@ -82,7 +87,7 @@ def _miss_axis(target: Target, misses: Columns) -> Axis:
     sizes = np.abs(np.concatenate([*misses.values(), [least]]))
     sizes = sizes[np.isfinite(sizes)]
     label = _miss_label(target, "predicted − simulated")
-    return Axis.fitting(label, [*-sizes, *sizes], least=max(float(np.median(sizes)), least))
+    return Axis.fitting(label, [*-sizes, *sizes], least=max(float(np.quantile(sizes, 0.75)), least))
 
 
 def _rows_to_draw(target: Target, y: np.ndarray, predictions: list[np.ndarray]) -> np.ndarray:

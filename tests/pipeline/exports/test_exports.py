@@ -42,6 +42,7 @@ def every_form():
         "odd_below": (Input(2), Input(1, -3.0), Input(0, -0.5)),
         "negated": (Input(1, 1.7, True), Input(1, -1.0, True), Input(1, 1.0, True)),
         "tiny_below": (Input(3, -4.0), Input(0)),
+        "tinier_below": (Input(3, -5.5), Power(line(3, 0.5), -4.7)),
         "tiny": (Input(3, -2.0), Input(0, 1 / 3)),
         "ratio": (Power(line(2, -1.0, 4.0), 1.0), Power(line(1, 2.0, 0.5), -1.0)),
         "cube": (Power(line(1, 1.0, -0.5), 3.0),),
@@ -333,7 +334,7 @@ def test_a_textbook_equation_takes_device_quantities(tmp_path):
 
 
 def test_latex_gives_the_steps_with_their_units_and_the_condition():
-    lines = export_models(saved := stage(), saved.select(), "latex").splitlines()
+    lines = export_models(saved := stage(), saved.select(), "latex").splitlines()[:-1]
     assert lines[-3].startswith(r"\mathit{gds}_{\mathit{m1}} &= ") and "[S]" in lines[-3]
     assert lines[-2] == r"&\quad \text{only where } \mathit{vin} > 0.6"
 

@@ -100,7 +100,7 @@ def test_the_page_refers_to_nothing_outside_itself(page):
 def test_a_card_leads_with_the_textbook_equation_then_the_short_one_and_their_limits(page):
     card = words(cards(page)[0])
     parts = ["textbook", "Set by <m1>.", "short", "gain = 20*log10(1.01e6*ib/v)"]
-    parts += ["Holds only where v > 1.1", "ib 3e−5 to 0.0006 A", "median miss", "0.086 dB"]
+    parts += ["Holds only where v > 1.1", "ib 3e−5 to 6e−4 A", "median miss", "0.086 dB"]
     places = [card.index(part) for part in parts]
     assert places == sorted(places)
 
