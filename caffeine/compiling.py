@@ -10,7 +10,6 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
 from platformdirs import user_cache_path
 
 CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("caffeine-spice"))
@@ -24,9 +23,9 @@ def compile_in_background() -> subprocess.Popen[bytes] | None:
     """
     with suppress(OSError):  # The fit will say what is wrong with the cache.
         CACHE.mkdir(parents=True, exist_ok=True)
-        if os.access(CACHE, os.W_OK) and not _receipt().exists():
+        if os.access(CACHE, os.W_OK) and not receipt().exists():
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
+                [sys.executable, "-P", "-m", "caffeine.warmup"],
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -42,22 +41,9 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def _receipt() -> Path:
+def receipt() -> Path:
     """The file which says that this version has been compiled on this machine."""
     digest = hashlib.sha256(f"{sys.version} {version('numba')} {platform.node()}".encode())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return CACHE / f"{digest.hexdigest()[:16]}.compiled"
-
-
-def _compile() -> None:
-    """A small fit calls every kernel that a large one does."""
-    from caffeine.regressor import CaffeineRegressor
-
-    X = np.random.default_rng(0).uniform(1, 2, (32, 2))
-    CaffeineRegressor(effort=0.01, max_size=20).fit(X, np.log(X[:, 0] + X[:, 1] ** 2))
-    _receipt().touch()
-
-
-if __name__ == "__main__":
-    _compile()

@@ -77,7 +77,9 @@ class Model:
         columns, rows = self._columns(X)
         self._warn_outside(columns)
         with np.errstate(all="ignore"):
-            return np.broadcast_to(evaluate(self.expression, columns), rows).copy()
+            for index, part in enumerate(self.parts, len(self.inputs)):
+                columns[index] = values = evaluate(part, columns)
+        return np.broadcast_to(values, rows).copy()
 
     def _columns(self, X: Any) -> tuple[dict[int, np.ndarray], tuple[int, ...]]:
         anonymous = self.inputs == default_names(len(self.inputs))

@@ -42,6 +42,8 @@ def source_file(task: Task) -> str:
 
 def _study_words(dataset: Dataset, folder: Path) -> list[str]:
     edge = dataset.counts["edge"].rows if "edge" in dataset.counts else 0
+    ranges = [*dataset.source.vary, *dataset.source.narrowed]
+    varied = {text.partition("=")[0].lower(): text for text in ranges}  # the last for each name
     words = [Path(dataset.source.study).name, "--out", folder.resolve().name]
-    words += [f"--vary={text}" for text in dataset.source.vary]
+    words += [f"--vary={text}" for text in varied.values()]
     return [*words, f"--design={dataset.design}", f"--seed={dataset.seed}", f"--edge={edge}"]

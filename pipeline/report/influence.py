@@ -14,7 +14,7 @@ from pipeline.store.condition import Condition
 from pipeline.store.indicators import indicators, numeric_inputs
 from sampling import Variable
 
-_SAMPLES = 4000
+_SAMPLES = 2000
 _STEP = 1e-4  # of the input's magnitude, for the slope
 _WILD = 0.02  # Values in these tails are cut, or a few dead circuits would set every share.
 _CURVE_POINTS = 60

@@ -127,10 +127,11 @@ def test_the_background_process_compiles_all_that_a_fit_calls_and_only_once():
     script = f"""
 import sys
 from caffeine import compiling
-compiling._receipt().unlink(missing_ok=True)
+compiling.receipt().unlink(missing_ok=True)
 assert compiling.compile_in_background().wait() == 0
 assert compiling.compile_in_background() is None and "numba" not in sys.modules
-compiling._compile()
+from caffeine import warmup
+warmup._compile()
 from numba.core import event
 with event.install_recorder("numba:compiler_lock") as loads:
     exec({FIT!r})

@@ -335,7 +335,8 @@ def test_a_textbook_equation_takes_device_quantities(tmp_path):
 
 def test_latex_gives_the_steps_with_their_units_and_the_condition():
     lines = export_models(saved := stage(), saved.select(), "latex").splitlines()[:-1]
-    assert lines[-3].startswith(r"\mathit{gds}_{\mathit{m1}} &= ") and "[S]" in lines[-3]
+    [step] = [line for line in lines if line.startswith(r"\mathit{gds}_{\mathit{m1}} &= ")]
+    assert r"\text{[S]}" in step
     assert lines[-2] == r"&\quad \text{only where } \mathit{vin} > 0.6"
 
 
