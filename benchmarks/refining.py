@@ -49,7 +49,7 @@ def main() -> None:
         "| Drawn | Chosen | Seed | RMS inside, % | At corners, % | Median | 90th | Held, % | to |"
     )
     with tempfile.TemporaryDirectory() as scratch:
-        sizes = {"train": FRESH_ROWS, "test": 0, "edge": FRESH_ROWS, "seed": FRESH_SEED}
+        sizes: dict = {"train": FRESH_ROWS, "test": 0, "edge": FRESH_ROWS, "seed": FRESH_SEED}
         fresh = api.generate(args.study, Path(scratch, "fresh"), jobs=args.jobs, **sizes)
         for seed in args.seeds:
             for chosen in args.chosen:

@@ -23,6 +23,8 @@ CANDIDATES_A_CHOICE = 10
 STRETCHES = (1, 2, 1e9)
 KEENNESS = 3  # a candidate's chance goes as this power of the doubt about it
 WILDEST = 0.99  # the quantile of doubt past which more is no more attractive
+IF_IT_MAY_FAIL = 0.03  # what is left of the doubt
+_MOST_ROWS, _SMOOTHING = 600, 0.02
 NEAR = 0.1  # of a range; a candidate this close to a chosen one has little to add
 
 
@@ -46,7 +48,7 @@ def _keys(rows: np.ndarray) -> list[bytes]:
 
 def as_rows(space: Space, points: Sequence[Point]) -> np.ndarray:
     """A column for each of `numeric_inputs(space)`."""
-    columns = []
+    columns: list[np.ndarray] = []
     for variable in space:
         values = np.array([point[variable.name] for point in points])
         flags = [values == v.values[index] for v, index in indicators([variable]).values()]
@@ -69,9 +71,32 @@ def doubts(
             raise KeyboardInterrupt
         doubt = np.nan_to_num(fit.disagreement(X), posinf=0)
         doubt *= condition.holds(columns) if condition else 1
+        doubt *= np.where(may_fail(task, output.name, X), IF_IT_MAY_FAIL, 1)
         if np.quantile(doubt, WILDEST) > EXACT * span_of(fit.scale.forward(rows.y)):
             found.append(np.minimum(doubt / np.quantile(doubt, WILDEST), 1))
     return found
+
+
+def may_fail(task: Task, name: str, X: np.ndarray) -> np.ndarray:
+    """Where a smooth fit to a check's margin, or to the rows' fates, is below 0.
+
+    Equations are least sure where they have no rows, and that is often where samples fail.
+    """
+    rows = task.train.take(np.arange(len(task.train))[-_MOST_ROWS:])
+    margins = rows.clues[:, : len(task.dataset.margins) if task.dataset else 0]
+    fates = np.where(np.isnan(task.values(name, rows)), -1.0, 1.0)
+    known = np.column_stack([np.nan_to_num(margins, posinf=0, neginf=0), fates])
+    known = np.arcsinh(known / np.maximum(np.median(np.abs(known), axis=0), 1e-300))
+    seen, new = (
+        np.column_stack([v.fraction(x) - 0.5 for v, x in zip(task.inputs, each.T, strict=True)])
+        for each in (rows.X, X)
+    )
+
+    def kernel(cube: np.ndarray) -> np.ndarray:
+        return 1 + cube @ seen.T + np.exp(-cdist(cube, seen))
+
+    weights = np.linalg.solve(kernel(seen) + _SMOOTHING * np.eye(len(seen)), known)
+    return (kernel(new) @ weights < 0).any(axis=1)
 
 
 def choose(

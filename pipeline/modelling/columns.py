@@ -40,7 +40,7 @@ def choose_roles(table: Table, selection: Selection, dataset: Dataset | None) ->
     if not targets:
         columns = listing(whole.columns, 30)
         raise UserError(f"say which column to model with --target; {table.name} has {columns}")
-    offered, notes = _names(whole, selection.inputs), []
+    offered, notes = _names(whole, selection.inputs), list[str]()
     if not offered:
         if dataset:
             offered = [item.name for item in dataset.inputs if item.name not in targets]
@@ -86,7 +86,7 @@ def _usual_targets(table: Table, dataset: Dataset | None, roots: dict[str, set[s
 
 def given_units(table: Table, selection: Selection, dataset: Dataset | None) -> dict[str, str]:
     """The study's units, and over them the user's."""
-    described = [*dataset.inputs, *dataset.outputs] if dataset else []
+    described: list[Variable | Output] = [*dataset.inputs, *dataset.outputs] if dataset else []
     units = {item.name: item.unit for item in described}
     names = [*table.columns, *definitions(selection.define)]
     for name, unit in map(assignment, selection.units):

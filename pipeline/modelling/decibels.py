@@ -4,6 +4,7 @@ The main search fits the decibels themselves, which gives the more accurate long
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def _in_decibels(model: Model, per_decade: float, rows: Rows) -> Model:
     def logged(ratio: Sum) -> Sum:
         return Sum((Term(per_decade, (Call("log10", (ratio,)),)),))
 
-    changes = {"result": logged(model.result)} if isinstance(model, Chain) else {}
+    changes: dict[str, Any] = {"result": logged(model.result)} if isinstance(model, Chain) else {}
     wrapped = replace(model, expression=logged(model.expression), **changes)
     error = relative_error(rows.y, evaluate(wrapped, rows.X), span_of(rows.y))
     optimism = model.estimated_error / model.train_error if model.train_error else 1.0

@@ -11,7 +11,6 @@ from caffeine import Model, Scale
 from caffeine.chain import Chain, Step
 from caffeine.expression import evaluate
 from pipeline.errors import UserError
-from pipeline.modelling.formulas import expression_of
 from pipeline.modelling.misses import ABSOLUTE_UNITS
 from pipeline.modelling.options import FORM_OPTIONS
 from pipeline.modelling.task import Rows, Task
@@ -66,18 +65,29 @@ def search(
     task: Task, output: Output, rows: Rows, condition: Condition | None, options: dict[str, Any]
 ) -> Found:
     """`options` are `CaffeineRegressor`'s; `start` may be a dict with an equation a target."""
+    start = by_target(options.get("start"), task).get(output.name)
+    if output.formula and not start and not FORM_OPTIONS & options.keys():
+        with suppress(UserError):  # a study's formula may be beyond what an equation can say
+            return _search(task, output, rows, condition, options | {"start": output.formula})
+    return _search(task, output, rows, condition, options | {"start": start})
+
+
+def _search(
+    task: Task, output: Output, rows: Rows, condition: Condition | None, options: dict[str, Any]
+) -> Found:
     import pandas as pd
 
     from pipeline.modelling.stopwatch import processor_seconds  # Numba is slow to load
 
     box = _box(task, rows, condition, options.get("bounds") or {})
     columns = _offered_columns(task, rows.X)
-    start = by_target(options.get("start"), task).get(output.name) or _known_form(
-        task, output, options
-    )
-    own = {"bounds": _offered_bounds(task, box), "start": start and plain_formula(start, columns)}
+    start = options["start"]
+    own: dict[str, Any] = {
+        "bounds": _offered_bounds(task, box),
+        "start": start and plain_formula(start, columns),
+    }
     is_absolute = output.unit in ABSOLUTE_UNITS and options.get("loss", "auto") == "auto"
-    usual = {"scale": Scale()} if is_absolute else {}
+    usual: dict[str, Any] = {"scale": Scale()} if is_absolute else {}
     regressor = caffeine.CaffeineRegressor(**usual | options | own)
     weights = rows.weights if np.ptp(rows.weights) else None
     try:
@@ -96,15 +106,6 @@ def search(
         seconds=seconds,
         interrupted=regressor.interrupted_,
     )
-
-
-def _known_form(task: Task, output: Output, options: dict[str, Any]) -> str | None:
-    """The study's own formula for the output, if the search can start from it."""
-    if output.formula and not FORM_OPTIONS & options.keys():
-        with suppress(UserError):
-            expression_of(output.formula, task.offered)
-            return output.formula
-    return None
 
 
 def _box(task: Task, rows: Rows, condition: Condition | None, wider: Mapping[str, Any]) -> Bounds:
@@ -144,8 +145,9 @@ def _offered_bounds(task: Task, box: Bounds) -> Bounds:
     """A derived input ranges as far as it does at the box's corners."""
     bounds = {name: box[name] for name in task.offered if name in box}
     if task.derived:
-        low, high = np.array(list(box.values())).T
-        corners = np.where(np.random.default_rng(0).random((1024, len(box))) < 0.5, low, high)
+        low, high = (np.array(ends) for ends in zip(*box.values(), strict=True))
+        is_low: np.ndarray = np.random.default_rng(0).random((1024, len(box))) < 0.5
+        corners = np.where(is_low, low, high)
         for name, values in _offered_columns(task, corners).items():
             if name not in box and np.isfinite(values).all():
                 bounds[name] = float(values.min()), float(values.max())

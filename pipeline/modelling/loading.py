@@ -9,6 +9,7 @@ import numpy as np
 
 from caffeine.expression import Sum
 from pipeline.errors import UserError
+from pipeline.modelling.beside import read_beside
 from pipeline.modelling.columns import (
     Roles,
     choose_roles,
@@ -39,7 +40,7 @@ from pipeline.store.dataset import (
 from pipeline.store.indicators import numeric_inputs
 from pipeline.store.origin import Selection
 from pipeline.tables.reader import as_table, read_table
-from pipeline.tables.table import Table
+from pipeline.tables.table import Column, Table
 from pipeline.text.wording import count, listing
 from sampling import Variable
 
@@ -136,18 +137,13 @@ class _PartReader:
         self, table: Table, notes: list[str], part: str
     ) -> tuple[np.ndarray, np.ndarray]:
         def beside(files: dict[str, str], names: list[str]) -> np.ndarray:
-            """From a file that goes row for row with the table."""
-            path = self.folder / files.get(part, "")
-            found = read_table(path) if names and path.is_file() else None
-            if found is not None and len(found) != len(table):
-                notes.append(f"left out {path.name}: its rows are not those of {table.name}")
-                found = None
-            return _matrix(found, names, len(table))
+            return read_beside(self.folder / files.get(part, ""), names, len(table), notes)
 
         devices = [item.name for item in self.dataset.devices] if self.dataset else []
         margins = beside(MARGIN_FILES, self.dataset.margins if self.dataset else [])
-        clues = np.hstack([margins, _matrix(table, self.clues, len(table))])
-        return beside(DEVICE_FILES, devices), clues
+        absent = Column("", np.full(len(table), np.nan))
+        others = [table.columns.get(name, absent).values for name in self.clues]
+        return beside(DEVICE_FILES, devices), np.column_stack([margins, *others])
 
     def _weights(self, table: Table) -> np.ndarray:
         if not self.selection.weight:
@@ -169,15 +165,6 @@ def _complete(columns: dict[str, np.ndarray], filled: np.ndarray, notes: list[st
             f"left out {count(int(lost.sum()), 'row')} with no number for an input: {lacking}"
         )
     return filled & ~lost
-
-
-def _matrix(table: Table | None, names: list[str], rows: int) -> np.ndarray:
-    """NaN for a column that is not there."""
-    matrix = np.full((rows, len(names)), np.nan)
-    for place, name in enumerate(names):
-        if table is not None and name in table.columns:
-            matrix[:, place] = table.columns[name].values
-    return matrix
 
 
 def _derived(roles: Roles, variables: list[Variable]) -> dict[str, Sum]:

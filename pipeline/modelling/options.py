@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from caffeine import Tube
+from caffeine import Scale, Tube
 
 _OURS = ("formula", "consistent_units", "textbook")
 FORM_OPTIONS = {"max_size", "operators", "exponents", "max_terms", "max_depth", "search", "grammar"}
@@ -54,8 +54,9 @@ class Options:
 def restored(plain: Mapping[str, Any]) -> dict[str, Any]:
     """The inverse of `Options.plain`."""
     given = dict(plain)
-    if isinstance(given.get("loss"), Mapping):
-        given["loss"] = Tube(**given["loss"])
+    for name, kind in (("loss", Tube), ("scale", Scale)):
+        if isinstance(given.get(name), Mapping):
+            given[name] = kind(**given[name])
     if isinstance(given.get("evolution"), Mapping):
         from caffeine.papers.evolution import Evolution
 

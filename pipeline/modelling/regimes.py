@@ -68,7 +68,7 @@ def _learn(
 ) -> list[Clause]:
     """From the clues or from the rows' fates alone, on logarithms or not: whichever does best."""
     varied = np.flatnonzero(np.ptp(X, axis=0) > 0)
-    inputs, X = [inputs[index] for index in varied], X[:, varied]
+    inputs, X = [inputs[index] for index in varied.tolist()], X[:, varied]
     if (~good).sum() < FEWEST_BAD or not good.any() or not inputs:
         return []
     positive, columns = np.array([item.low > 0 for item in inputs]), _by_name(inputs, X)

@@ -11,6 +11,7 @@ from caffeine.expression import Sum
 from pipeline.store.dataset import Dataset, Output
 from pipeline.store.indicators import numeric_inputs
 from pipeline.store.origin import Selection
+from pipeline.study.quantities import Quantity
 from pipeline.text.wording import count, listing
 from sampling import Variable
 
@@ -62,7 +63,7 @@ class Task:
     derived: dict[str, Sum] = field(default_factory=dict)  # each over the inputs and those before
     offered: list[str] = field(default_factory=list)  # the inputs and derived ones to search over
     others: list[str] = field(default_factory=list)  # the columns that are not inputs
-    devices: list[Output] = field(default_factory=list)
+    devices: list[Quantity] = field(default_factory=list)
     coarse: dict[int, float] = field(default_factory=dict)  # input -> a level to check it at
     files: str = ""  # the digest of the files that were read
     notes: list[str] = field(default_factory=list)  # what was left out, and why

@@ -145,7 +145,7 @@ class Modeller:
         if not self.options.given.get("consistent_units"):
             return None
         model, meaning = balanced_equation(self.task, judge.output, min(self.options.effort, 1))
-        textbook = Textbook(equation=model and judge.equation(model), meaning=meaning)
+        textbook = Textbook(equation=judge.equation(model) if model else None, meaning=meaning)
         self.watcher.textbook(judge.output, textbook, judge.scale)
         return textbook
 
@@ -158,7 +158,7 @@ class Modeller:
 
 def _assessed(judge: Judge, finding: Finding) -> Textbook:
     return Textbook(
-        equation=finding.model and judge.unconditional().equation(finding.model),
+        equation=judge.unconditional().equation(finding.model) if finding.model else None,
         meaning=finding.meaning,
         levers=finding.levers,
         quantities=finding.quantities,

@@ -1,6 +1,7 @@
 """`refine`, and `run`'s use of it, against ngspice."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,9 @@ import pytest
 
 from pipeline import api
 from pipeline.cli.command import run_command
-from pipeline.modelling.acquisition import as_rows, candidates, choose
+from pipeline.modelling.acquisition import as_rows, candidates, choose, may_fail
 from pipeline.modelling.cautions import stale_targets
+from pipeline.modelling.loading import load_task
 from pipeline.store.dataset import read_dataset
 from sampling import Space, Variable
 
@@ -95,6 +97,22 @@ def test_a_mistake_costs_no_simulation(folder, options, message):
     assert read_dataset(folder).added == 0
 
 
+def test_margins_foretell_failures_from_a_few(drawn, tmp_path):
+    (tmp_path / "study.toml").write_text(
+        f'[benches.diode]\ndeck = "{drawn.parent}/diode.cir"\n[checks]\non = "drop > 0.52"\n'
+    )
+    folder = api.generate(tmp_path, tmp_path / "data", vary=VARY, train=24, test=8, jobs=1)
+    assert rows(folder)["train"]["drop"].isna().sum() == 2
+    designs = np.array([[1e5, 0.4], [1e5, 0.7], [1e5, 5], [1e3, 3], [100, 5]])
+    assert may_fail(load_task(folder), "drop", designs).tolist() == [
+        True,
+        True,
+        False,
+        False,
+        False,
+    ]
+
+
 def test_designs_are_chosen_where_the_doubt_is():
     rng = np.random.default_rng(0)
     cube = rng.random((2000, 3))
@@ -108,3 +126,37 @@ def test_a_small_space_runs_out_of_designs():
     taken = as_rows(space, [{"n": n, "process": "tt"} for n in (1, 2, 3)])
     left = candidates(space, taken, 50, np.random.default_rng(0))
     assert sorted((p["n"], p["process"]) for p in left) == [(1, "ss"), (2, "ss"), (3, "ss")]
+
+
+@pytest.mark.parametrize("formula", ["r*v + 3*v^2/sqrt(r) + r/7", "floor(v)*r"])
+def test_an_output_that_is_a_formula_is_exact_if_an_equation_can_say_it(drawn, tmp_path, formula):
+    (tmp_path / "study.toml").write_text(
+        f'[benches.diode]\ndeck = "{drawn.parent}/diode.cir"\n'
+        f'[outputs]\ncost = {{ formula = "{formula}" }}\n'
+    )
+    folder = api.generate(tmp_path, tmp_path / "data", vary=VARY, train=20, test=8, jobs=1)
+    worst = api.model(folder, **QUICK).saved.target("cost").equation().worst_error
+    assert (worst < 1e-6) == ("floor" not in formula)
+
+
+def test_the_first_releases_equations_are_merged_with_and_refined(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parents[1] / "store/version1", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    api.model(target="bw", **QUICK)
+    predicted = api.predict("results", "results/test.csv")
+    assert predicted.vout.tolist() == pd.read_csv("predicted.csv").vout.tolist()
+    before = api.load().saved.target("vout").train_rows
+    saved = api.refine(simulations=4, jobs=1, effort=0.05, baselines=False).saved
+    assert [t.name for t in saved.targets] == list(predicted)
+    assert saved.target("vout").train_rows > before
+    assert not stale_targets(saved.targets, Path("results"))
+
+
+def test_a_row_of_the_users_is_modelled_and_never_overwritten(folder):
+    with (folder / "train.csv").open("a") as file:
+        file.write("1000,2,0.66,0.00134\n")
+    with pytest.warns(UserWarning, match="left out devices_train.csv"):
+        assert api.model(folder, target="drop", **QUICK).saved.target("drop").train_rows == 21
+    with pytest.raises(api.UserError, match=r"train\.csv is your own"):
+        api.refine(folder, 2)
+    assert len(rows(folder)["train"]) == 21
