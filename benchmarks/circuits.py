@@ -77,14 +77,13 @@ def black_box_quantiles(case: Case, scale: Scale) -> np.ndarray:
 
 def _black_box_predictions(case: Case, scale: Scale) -> np.ndarray:
     """A row a method, kept beside the data."""
-    target = scale.forward(case.y)
-    digest = hashlib.sha256(target.tobytes() + case.y_test.tobytes()).hexdigest()[:12]
+    digest = hashlib.sha256(scale.forward([*case.y, *case.y_test]).tobytes()).hexdigest()[:12]
     path = case.folder.parent / "black-boxes" / f"{case.folder.name}-{case.output}-{digest}.npy"
     if not path.exists():
-        fits = [fit_baseline(name, case.X, target) for name in BLACK_BOXES]
+        fits = [fit_baseline(name, case.X, case.y, scale=scale) for name in BLACK_BOXES]
         path.parent.mkdir(exist_ok=True)
         np.save(path, [fit.predict(case.X_test) for fit in fits])
-    return scale.back(np.load(path)) * (np.sign(case.y[0]) if scale.kind == "log" else 1.0)
+    return np.load(path)
 
 
 def measure(case: Case, seed: int, effort: float) -> dict[str, Any]:

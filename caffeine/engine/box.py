@@ -10,6 +10,10 @@ from caffeine.scale import Scale
 # Of the points that `spread_out` gives, this share are vertices.
 VERTICES = 0.5
 SAMPLED_ROWS = 1024
+# The trend is fitted to y clipped at these quantiles, and each slope loses SURE standard errors.
+TAME, SURE = (0.02, 0.98), 2.0
+# Inputs that move together to within this share have one slope between them.
+PARALLEL = 1e-6
 
 
 class Box:
@@ -39,23 +43,39 @@ class Box:
         return np.where(at_an_end, np.rint(cube), cube)
 
     def plausible(self, margin: float) -> tuple[float, float]:
-        """On the scale: the range of y, and `margin` spans more. More where the box is wider."""
-        low, high = self._seen
-        reach = (margin + self._overhang) * (high - low or 1.0)
-        return low - reach, high + reach
+        """On the scale: what the rows and their trend reach, and `margin` spans of y more.
+
+        On a side with no long tail, the span is twice that side's distance from the median.
+        """
+        low, middle, high = np.quantile(self._scaled, [0, 0.5, 1])
+        span = high - low or 1.0
+        below, above = (min(2 * side, span) or span for side in (middle - low, high - middle))
+        least, most = self._trend
+        return float(min(low, least) - margin * below), float(max(high, most) + margin * above)
 
     @cached_property
-    def _seen(self) -> tuple[float, float]:
-        scaled = self.scale.forward(self.problem.y)
-        return float(scaled.min()), float(scaled.max())
+    def _scaled(self) -> np.ndarray:
+        return self.scale.forward(self.problem.y)
 
     @cached_property
-    def _overhang(self) -> float:
-        """How far the box reaches beyond the rows, in their spans, for the worst input."""
-        X = self.problem.X
-        rows = np.abs(self._spaced(X.max(axis=0)) - self._spaced(X.min(axis=0)))
-        box = np.abs(self._spaced(self.high) - self._spaced(self.low))
-        return float(np.divide(box, rows, out=np.ones_like(box), where=rows > 0).max() - 1)
+    def _trend(self) -> tuple[float, float]:
+        """The extremes over the box of a plane through the rows, with only its sure slopes.
+
+        Where many inputs matter, or the box is wider than the rows, these lie far beyond any row.
+        """
+        ends = self._spaced(self.low), self._spaced(self.high)
+        cube = self._spaced(self.problem.X[:SAMPLED_ROWS]) - ends[0]
+        cube = np.divide(cube, ends[1] - ends[0], out=cube, where=ends[0] != ends[1])
+        y = np.clip(self._scaled[:SAMPLED_ROWS], *np.quantile(self._scaled, TAME))
+        centre, (rows, inputs) = cube.mean(axis=0), cube.shape
+        if rows <= inputs + 1:
+            return float(y.mean()), float(y.mean())
+        inverse = np.linalg.pinv(cube - centre, PARALLEL)
+        slopes = inverse @ (y - y.mean())
+        noise = np.linalg.norm(y - y.mean() - (cube - centre) @ slopes) / np.sqrt(rows - inputs - 1)
+        sure = np.maximum(np.abs(slopes) - SURE * noise * np.linalg.norm(inverse, axis=1), 0)
+        rises = np.sign(slopes) * sure * np.array([-centre, 1 - centre])
+        return float(y.mean() + rises.min(axis=0).sum()), float(y.mean() + rises.max(axis=0).sum())
 
     def _spaced(self, values: np.ndarray) -> np.ndarray:
         return np.log(np.abs(values), where=self.by_ratios, out=values.copy())

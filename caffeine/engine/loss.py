@@ -11,7 +11,7 @@ import numpy as np
 
 from caffeine.engine import columns
 from caffeine.engine.columns import Column
-from caffeine.engine.data import EXACT, Data
+from caffeine.engine.data import Data
 from caffeine.engine.evaluate import raise_to
 from caffeine.engine.kernel import kernel
 from caffeine.operators import EXP, SUM
@@ -41,6 +41,7 @@ class Loss(NamedTuple):
     link: Link
     scale: Link
     tails: float  # The degrees of freedom of the t distribution; infinite for squares.
+    blend: float  # The share of the log loss that is the log of the mean square.
     gain: float
     target: np.ndarray  # (rows,) y on the scale
     shares: np.ndarray  # (rows,) the rows' own weights, which sum to 1
@@ -81,25 +82,28 @@ def _find_misses(values: Column, loss: Loss) -> None:
 
 
 @kernel
-def weigh_misses(misses: Column, shares: Column, tails: float, spare: Column) -> float:
+def weigh_misses(
+    misses: Column, shares: Column, tails: float, blend: float, spare: Column
+) -> float:
     """The loss: the mean square, or its like under the likeliest t, exp(-2 log likelihood)."""
-    width = _width(misses, shares, tails)
+    square, width = _widths(misses, shares, tails)
     if tails == math.inf or not 0.0 < width < math.inf:
         return width if width < math.inf else math.inf
     for r in range(len(misses)):
         spare[r] = (tails + misses[r] ** 2 / width) / (tails + 1.0)
     columns.logarithm(spare, spare)
-    return width * math.exp((tails + 1.0) * columns.dot(shares, spare))
+    robust = math.log(width) + (tails + 1.0) * columns.dot(shares, spare)
+    return math.exp(robust + blend * (math.log(square) - robust))
 
 
 @kernel
-def _width(misses: Column, shares: Column, tails: float) -> float:
-    """The squared scale of the likeliest t distribution, by Newton's method on its inverse."""
+def _widths(misses: Column, shares: Column, tails: float) -> tuple[float, float]:
+    """The mean square; and the likeliest t's squared scale, by Newton's method on its inverse."""
     square = 0.0
     for r in range(len(misses)):
         square += shares[r] * misses[r] ** 2
     if tails == math.inf or not 0.0 < square < math.inf:
-        return square
+        return square, square
     sharpness = 1.0 / square
     while sharpness * square * NARROWEST < 1.0:
         first = second = 0.0
@@ -111,13 +115,13 @@ def _width(misses: Column, shares: Column, tails: float) -> float:
         sharpness *= 1.0 + min(step, LONGEST_STEP)
         if not step > LAST_STEP:
             break
-    return max(1.0 / sharpness, NARROWEST * square)
+    return square, max(1.0 / sharpness, NARROWEST * square)
 
 
 @kernel
 def loss_of(values: Column, loss: Loss) -> float:
     _find_misses(values, loss)
-    return weigh_misses(loss.work[0], loss.shares, loss.tails, loss.work[1])
+    return weigh_misses(loss.work[0], loss.shares, loss.tails, loss.blend, loss.work[1])
 
 
 @kernel
@@ -127,7 +131,7 @@ def left_out_loss(values: Column, leverage: Column, loss: Loss) -> float:
     misses = loss.work[0]
     for r in range(len(misses)):
         misses[r] /= max(1.0 - leverage[r], LEAST_FREEDOM)
-    return weigh_misses(misses, loss.shares, loss.tails, loss.work[1])
+    return weigh_misses(misses, loss.shares, loss.tails, loss.blend, loss.work[1])
 
 
 @kernel
@@ -135,9 +139,10 @@ def reweigh(values: Column, data: Data, loss: Loss) -> None:
     """Set `data.weights` for a tree that has these values."""
     _find_misses(values, loss)
     misses, slopes, weights = loss.work[0], loss.work[1], data.weights
-    width = max(_width(misses, loss.shares, loss.tails), EXACT**2)
+    square, width = _widths(misses, loss.shares, loss.tails)
     for r in range(len(misses)):
         trust = (1.0 + 1.0 / loss.tails) / (1.0 + misses[r] ** 2 / (width * loss.tails))
+        trust += loss.blend * (width / square - trust)
         weights[r] = loss.shares[r] * trust * loss.gain**2
     if loss.link.kind != loss.scale.kind:
         _find_slopes(slopes, values, loss)
@@ -146,7 +151,7 @@ def reweigh(values: Column, data: Data, loss: Loss) -> None:
             chord = misses[r] / (loss.gain * gap)
             weights[r] *= slopes[r] * (chord if abs(gap) > TOUCHING * abs(values[r]) else slopes[r])
     for r in range(len(misses)):
-        usable = 0.0 < weights[r] < math.inf  # It is not where a prediction has the wrong sign.
+        usable = 0.0 < weights[r] < math.inf  # Not with no miss at all, or one of the wrong sign.
         weights[r] = math.sqrt(weights[r]) if usable else loss.plain[r]
 
 

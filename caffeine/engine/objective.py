@@ -30,6 +30,7 @@ class Objective:
     problem: Problem
     scale: Scale = field(default_factory=Scale)
     tails: float = math.inf
+    blend: float = 0.0
 
     @property
     def is_squared(self) -> bool:
@@ -48,7 +49,9 @@ class Objective:
         if self.scale.relative:
             exact = exact_loss(gain * data.target / stretch, self.problem.precision)
         reweighs, work = not self.is_squared, aligned(2, rows)
-        loss = Loss(link, scale, self.tails, gain, scaled, shares, plain, reweighs, work)
+        loss = Loss(
+            link, scale, self.tails, self.blend, gain, scaled, shares, plain, reweighs, work
+        )
         return data._replace(target=target, weights=weights, exact=exact), loss
 
     def unit(self, data: Data) -> float:

@@ -14,6 +14,7 @@ from caffeine.engine.data import EXACT, Data
 from caffeine.engine.evaluate import add_terms, differentiate, evaluate
 from caffeine.engine.interval import enclose
 from caffeine.engine.kernel import aligned, kernel
+from caffeine.engine.loss import LEAST_FREEDOM
 from caffeine.engine.measure import is_homogeneous
 from caffeine.engine.tree import Tree, copy_subtree, end, new_trees, parent_of
 from caffeine.operators import HAS_EXPONENT, INPUT, IS_OPERATOR, TERM
@@ -21,6 +22,12 @@ from caffeine.operators import HAS_EXPONENT, INPUT, IS_OPERATOR, TERM
 # A column with less than this share of its square outside the earlier ones adds nothing.
 DEPENDENT = 1e-11
 MAX_EXPONENT = 6.0
+# A solution is refined if it leaves under this share of the loss; tuning stops at ALL_DIGITS.
+REFINED_BELOW, ALL_DIGITS = 1e-10, 1e-8 * EXACT
+# Damping starts at FIRST_DAMPING. A good step eases it; a bad one stiffens it, to STIFF at least.
+FIRST_DAMPING, EASING, STIFFENING, STIFF, ATTEMPTS = 1e-4, 0.1, 12.0, 1e-3, 5
+# Work, in columns computed: of a solution besides its nodes; and dot products for one column.
+SOLVE_WORK, DOTS_A_COLUMN = 4, 12
 
 
 class Workspace(NamedTuple):
@@ -71,7 +78,7 @@ def project(tree: Tree, data: Data, space: Workspace) -> float:
 @kernel
 def solve_outer(tree: Tree, data: Data, space: Workspace) -> float:
     """Least squares for the outer weights, given the terms' columns in `space.values`."""
-    space.work[0] += end(tree, 0) + 4
+    space.work[0] += end(tree, 0) + SOLVE_WORK
     count = _list_outer(tree, space.nodes)
     for k in range(count):
         columns.multiply(space.jacobian[k], 1.0, data.weights, space.values[space.nodes[k]])
@@ -83,7 +90,7 @@ def solve_outer(tree: Tree, data: Data, space: Workspace) -> float:
         _factorise(space.outer_gram, space.factor, count, count, 0.0)
         _take_step(tree, space, count)
         loss = _measure(tree, data, space)
-        if loss > 1e-10 * before:
+        if loss > REFINED_BELOW * before:
             break
     return loss if loss < math.inf else math.inf
 
@@ -202,7 +209,7 @@ def _take_step(tree: Tree, space: Workspace, count: int) -> None:
 def _fill_jacobian(tree: Tree, data: Data, space: Workspace) -> tuple[int, int]:
     values, slopes = space.values, space.slopes
     outer, count = _list_parameters(tree, space.nodes)
-    space.work[0] += count + count * count // 12
+    space.work[0] += count + count * count // DOTS_A_COLUMN
     columns.scale(slopes[0], 1.0, data.weights)
     differentiate(tree, data.inputs, values, slopes)
     for k in range(count):
@@ -224,12 +231,12 @@ def _fill_jacobian(tree: Tree, data: Data, space: Workspace) -> tuple[int, int]:
 @kernel
 def fit(tree: Tree, data: Data, space: Workspace, steps: int, tolerance: float) -> float:
     """Tune all free values, until a step gains less than `tolerance` of the loss. The loss."""
-    loss, damping = project(tree, data, space), 1e-4
+    loss, damping = project(tree, data, space), FIRST_DAMPING
     if loss == math.inf:
         return loss
     for _ in range(steps):
         outer, count = _fill_jacobian(tree, data, space)
-        if outer == count or loss < 1e-8 * EXACT:
+        if outer == count or loss < ALL_DIGITS:
             break
         before = loss
         loss, damping = _descend(tree, data, space, outer, count, loss, damping, tolerance)
@@ -250,7 +257,7 @@ def _descend(
     tolerance: float,
 ) -> tuple[float, float]:
     """One step, damped until it helps. Returns the loss and the damping for the next."""
-    for attempt in range(5):
+    for attempt in range(ATTEMPTS):
         if _factorise(space.gram, space.factor, outer, count, damping) < tolerance * loss:
             if attempt == 0:
                 return loss, damping
@@ -260,8 +267,8 @@ def _descend(
         reached = project(space.trial, data, space)
         if reached < loss:
             copy_subtree(tree, space.trial, 0)
-            return reached, damping * 0.1
-        damping = max(damping * 12.0, 1e-3)
+            return reached, damping * EASING
+        damping = max(damping * STIFFENING, STIFF)
     return project(tree, data, space), damping
 
 
@@ -280,7 +287,7 @@ def linearise(tree: Tree, data: Data, space: Workspace) -> int:
     Returns the number of parameters. The next column is the residual outside that basis.
     """
     _, count = factorise_tree(tree, data, space)
-    space.work[0] += count * count // 6
+    space.work[0] += 2 * count * count // DOTS_A_COLUMN
     basis, factor, leverage = space.jacobian, space.factor, space.leverage
     columns.fill(leverage, 0.0)
     for i in range(count + 1):
@@ -309,5 +316,5 @@ def press(residual: np.ndarray, leverage: np.ndarray) -> float:
     """The loss if each row were left out of the fit that predicts it, to first order."""
     total = 0.0
     for r in range(len(residual)):
-        total += (residual[r] / max(1.0 - leverage[r], 1e-3)) ** 2
+        total += (residual[r] / max(1.0 - leverage[r], LEAST_FREEDOM)) ** 2
     return total

@@ -4,15 +4,15 @@ import numpy as np
 
 from caffeine.engine.box import Box
 from caffeine.engine.objective import Objective
-from caffeine.engine.probes import MARGIN
 from caffeine.engine.search import Settings
 from caffeine.expression import Call, Sum, Term, inputs_in
 from caffeine.fitting.tuner import Finished, predict
 from caffeine.model import relative_error
 
-# A value is absurd this many spans of y beyond the rows' own, if the model's loss is ROUGH or more.
-# The better a model fits, the further it is trusted: twice as far for each 16th of that loss.
-ABSURD, ROUGH = 0.5, 0.01
+# A value is absurd this many spans of y beyond the plausible ones, and is then capped at CAP spans.
+ABSURD, CAP = 0.5, 0.04
+# A model whose loss is below ROUGH is trusted further, by this power of their ratio.
+ROUGH, TRUST = 0.01, 0.25
 # The climb to an extreme starts from the best of so many points, and makes at most so many moves.
 STARTS, MOVES = 512, 6
 POSITIONS = np.linspace(0, 1, 5)
@@ -34,9 +34,10 @@ class Guard:
             return found
         if self.scale.kind == "log" and min(self.sign * end for end in found.bounds) < 0:
             return None
-        limits = self.box.plausible(ABSURD * max(ROUGH / found.press, 1.0) ** 0.25)
+        trust = max(ROUGH / found.press, 1.0) ** TRUST
+        limits = self.box.plausible(ABSURD * trust)
         proved = np.sort(self.scale.forward(found.bounds))
-        sides = zip((-1, 1), limits, proved, self.box.plausible(MARGIN), strict=True)
+        sides = zip((-1, 1), limits, proved, self.box.plausible(CAP * trust), strict=True)
         caps = [
             (side, cap)
             for side, limit, end, cap in sides

@@ -11,6 +11,9 @@ from caffeine.scale import Scale
 
 # The degrees of freedom of the t distribution that misses are taken to follow.
 TAILS = 4.0
+# The share of the log loss that is plain squares. Without it, a regime that holds a tenth of the
+# rows would be written off as wild.
+BLEND = 0.3
 # The bulk of the rows lies between these quantiles.
 BULK = (0.05, 0.95)
 # A relative scale is tried if the magnitudes of the bulk differ by this factor: for a y of one
@@ -30,7 +33,7 @@ def objectives(problem: Problem, settings: Settings) -> list[Objective]:
         return [Objective(problem)]
     scales = _scales(problem.y, settings)
     problem = _without_gross_rows(problem, scales[0])
-    return [Objective(problem, scale, TAILS) for scale in scales]
+    return [Objective(problem, scale, TAILS, BLEND) for scale in scales]
 
 
 def handicap(objective: Objective) -> float:

@@ -16,6 +16,8 @@ OPTIMISM, HEAD_START = 0.28, 2.0
 FEW_INPUTS, PICKING = 10, 3.0
 # In pure noise, rows times the fall stays below LUCK, and LUCK_A_NODE (1 + log inputs) a node.
 LUCK, LUCK_A_NODE = 6.0, 1.5
+# A model whose RMS miss is over this share of the mean's is doubted, by this power of the excess.
+RASH, RASHNESS = 0.9, 8
 # A short equation has at most this many nodes, and every so many more must halve its error.
 SHORT_SIZE, NODES_PER_HALVING = 32, 14
 # Clutter, such as an odd exponent, counts as this many nodes.
@@ -30,7 +32,9 @@ class Evidence(NamedTuple):
     """Arrays have an entry a model, simplest first, starting with the constant."""
 
     press: np.ndarray
+    usual: np.ndarray
     doubts: np.ndarray
+    rms_shares: np.ndarray  # The RMS miss in the units of y, over that of the mean.
     sizes: np.ndarray
     clutter: np.ndarray
     used_inputs: np.ndarray
@@ -43,7 +47,9 @@ class Evidence(NamedTuple):
     def of(cls, front: list[Finished], tuner: Tuner) -> "Evidence":
         return cls(
             press=np.array([each.press for each in front]),
+            usual=np.array([each.usual for each in front]),
             doubts=np.array([each.doubt for each in front]),
+            rms_shares=_rms_shares(front, tuner),
             sizes=np.array([each.size for each in front]),
             clutter=np.array([clutter(each.expression) for each in front]),
             used_inputs=np.array([len(inputs_in(each.expression)) for each in front]),
@@ -63,8 +69,9 @@ class Evidence(NamedTuple):
         picking = max(self.inputs / FEW_INPUTS, 1.0) ** (PICKING * self.used_inputs / self.rows)
         return picking * crowding ** (OPTIMISM * (self._fall() + HEAD_START))
 
-    def expected_losses(self) -> np.ndarray:
-        return self.press * self.optimism() ** self.caution
+    def inflation(self) -> np.ndarray:
+        """The factor from a model's left-out misses on its own rows to those on new ones."""
+        return np.sqrt(self.optimism() ** self.caution)
 
     def beats_luck(self) -> bool:
         """Whether some model beats the constant by more than luck ever does."""
@@ -72,18 +79,30 @@ class Evidence(NamedTuple):
         return bool(any(self.rows * self._fall() > luck))
 
     def best(self) -> int:
-        return int(np.argmin(self.expected_losses() * self.doubts)) if self.beats_luck() else 0
+        return int(np.argmin(self.press * self._handicaps())) if self.beats_luck() else 0
 
     def short(self) -> int:
         """The knee of the front, among models that have most of what a short one can give."""
         count = np.count_nonzero(self.sizes[: self.best() + 1] <= SHORT_SIZE)
         if self.press[count - 1] <= self.exact:
             return int(count - 1)
-        losses = np.maximum((self.expected_losses() * self.doubts)[:count], GOOD_ENOUGH)
+        losses = np.maximum((self.usual * self._handicaps())[:count], GOOD_ENOUGH)
         halvings = 0.5 * np.log2(losses[0] / losses)
         merit = halvings - (self.sizes + CLUTTER_NODES * self.clutter)[:count] / NODES_PER_HALVING
         worthy = halvings >= MOST_OF_THE_GAIN * halvings.max()
         return int(np.argmax(np.where(worthy, merit, -np.inf)))
 
+    def _handicaps(self) -> np.ndarray:
+        """A robust or relative loss can be low although, in y's own units, the mean does better."""
+        rashness = np.clip(self.rms_shares / RASH, 1.0, 1 / RASH**2) ** RASHNESS
+        return self.inflation() ** 2 * self.doubts * rashness
+
     def _fall(self) -> np.ndarray:
         return np.log(np.maximum(self.press[0] / self.press, 1.0))
+
+
+def _rms_shares(front: list[Finished], tuner: Tuner) -> np.ndarray:
+    problem = tuner.objective.problem
+    if tuner.objective.is_squared or not problem.span:
+        return np.zeros(len(front))
+    return np.array([each.train_error for each in front]) / np.std(problem.y / problem.span)

@@ -9,7 +9,7 @@ import numpy as np
 from caffeine.engine.data import Problem
 from caffeine.engine.objective import Objective
 from caffeine.engine.search import Outcome, Settings
-from caffeine.fitting.folds import Folds, split
+from caffeine.fitting.folds import FEWEST_ROWS, Folds, split
 from caffeine.fitting.scales import handicap, objectives
 from caffeine.guided.race import Race
 
@@ -34,7 +34,8 @@ class Findings(NamedTuple):
 def search(problem: Problem, settings: Settings) -> Findings:
     """Ctrl-C ends it with what has been found."""
     # A clock runs on while the other races do, but a count of work does not.
-    share = 1.0 - HELD_OUT if settings.folds and not settings.max_time else 1.0
+    holds_out = settings.folds and len(problem.y) >= FEWEST_ROWS
+    share = 1.0 - HELD_OUT if holds_out and not settings.max_time else 1.0
     races = [Race(each, settings.with_share(share)) for each in objectives(problem, settings)]
     main = races[0]
     with ThreadPoolExecutor(settings.jobs) as pool:

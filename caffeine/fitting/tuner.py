@@ -25,6 +25,8 @@ MAX_ROWS = 20_000
 ROOM = 4
 # A fit whose mean square miss is this many times that of rounding is not exact.
 INEXACT = 4.0
+# The mean of these quantiles of normal misses is about their RMS.
+USUAL = (0.5, 0.6, 0.7, 0.8)
 
 
 class Finished(NamedTuple):
@@ -35,6 +37,7 @@ class Finished(NamedTuple):
     complexity: float
     loss: float
     press: float
+    usual: float  # The square of a usual miss on left-out rows; PRESS itself, for plain squares.
     doubt: float  # The factor on PRESS for implausible values.
     train_error: float
     bounds: tuple[float, float]  # Proved to hold its values over the box.
@@ -89,26 +92,26 @@ class Tuner:
         predicted = predict(expression, problem.X)
         if not np.isfinite(predicted).all():  # A weight overflows in the user's units.
             return None
-        press = max(press, loss, self._least_press(predicted))
+        freedom = np.maximum(1 - self.space.leverage[: len(self.rows)], LEAST_FREEDOM)
+        press = usual = max(press, loss, self.exact)
+        if not self.objective.is_squared:
+            misses = self.objective.scale.misses(problem.y, predicted)[self.rows]
+            misses /= self.objective.unit(data)
+            usual = max(float(np.quantile(misses / freedom, USUAL).mean()) ** 2, self.exact)
+            if np.mean(misses**2) > INEXACT * self.exact:  # The t distribution forgives a few rows.
+                press = max(press, INEXACT * self.exact)
         return Finished(
             expression,
             size,
             complexity,
             loss,
             press,
+            usual,
             doubt if press > data.exact else 1.0,
             relative_error(problem.y, predicted, problem.span or data.unit),
             (tree[0]["low"] * data.unit, tree[0]["high"] * data.unit),
-            np.maximum(1 - self.space.leverage[: len(self.rows)], LEAST_FREEDOM),
+            freedom,
         )
-
-    def _least_press(self, predicted: np.ndarray) -> float:
-        """The t distribution forgives a few rows, but an exact fit is exact on all."""
-        if self.objective.is_squared:
-            return self.exact
-        misses = self.objective.scale.misses(self.objective.problem.y, predicted)[self.rows]
-        is_exact = np.mean((misses / self.objective.unit(self.data)) ** 2) <= INEXACT * self.exact
-        return self.exact if is_exact else INEXACT * self.exact
 
 
 def predict(expression: Sum, X: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.engine.search import Settings
-from caffeine.fitting.estimates import in_order_of, own_misses, unresolved, wild_rows
+from caffeine.fitting.estimates import in_order_of, own_misses, rescaled, unresolved, wild_rows
 from caffeine.fitting.finish import finish
 from caffeine.fitting.guard import Guard
 from caffeine.fitting.selection import Evidence
@@ -18,8 +18,6 @@ from caffeine.scale import Scale
 
 # Below this loss, rows alone cannot be trusted to show a model's misses.
 SUSPICIOUSLY_GOOD = 1e-4
-# Misses shrink by this power of the ratio of a model's expected loss to its counterparts'.
-SHRINKING = 0.4
 COMMITTEE = 4
 
 
@@ -39,16 +37,16 @@ def reach_verdict(findings: Findings, settings: Settings) -> Verdict:
     tuner, guard = Tuner(objective, findings.outcome), Guard(objective, settings)
     found = finish(tuner, guard, findings.outcome, settings)
     folds = (Fold.of(trial, objective, guard, settings) for trial in findings.trials)
-    validation = Validation(folds, objective.tails)
-    evidence = Evidence.of(found, tuner)._replace(caution=validation.caution)
+    validation = Validation(folds, objective)
+    evidence = validation.applied_to(Evidence.of(found, tuner))
 
     best, short = evidence.best(), evidence.short()
     refuted = validation.folds and not findings.by_levels and not validation.is_useful()
     if refuted and found[best].press > SUSPICIOUSLY_GOOD:
         best = short = 0
     misses = [
-        _expected_misses(each, float(loss), tuner, validation, findings.by_levels)
-        for each, loss in zip(found, evidence.expected_losses(), strict=True)
+        _expected_misses(each, float(factor), tuner, validation, findings.by_levels)
+        for each, factor in zip(found, evidence.inflation(), strict=True)
     ]
     members = validation.committee() or found[max(best + 1 - COMMITTEE, 0) : best + 1]
     return verdict_on(found, misses, (best, short), members, tuner)
@@ -78,16 +76,16 @@ def verdict_on(
 
 
 def _expected_misses(
-    found: Finished, expected: float, tuner: Tuner, validation: Validation, by_levels: bool
+    found: Finished, inflation: float, tuner: Tuner, validation: Validation, by_levels: bool
 ) -> np.ndarray:
-    """Held-out rows give their shape, and how large they are for a given expected loss."""
-    misses = own_misses(found, tuner) * np.sqrt(expected / found.press)
+    """Held-out rows give their shape, and how far a model's own rows understate them."""
+    misses = own_misses(found, tuner) * inflation
     if validation.folds and (by_levels or found.press > tuner.exact):
-        held_out, foreseen = validation.misses(found.size)
+        held_out, foretold = validation.misses(found.size)
         if by_levels:
             misses = np.maximum(misses, in_order_of(misses, held_out))
-        elif found.press > foreseen * SUSPICIOUSLY_GOOD:
-            misses = in_order_of(misses, held_out) * (expected / foreseen) ** SHRINKING
+        else:
+            misses = rescaled(held_out, foretold, misses)
     if found.press < SUSPICIOUSLY_GOOD:
         misses = np.maximum(
             misses, in_order_of(misses, unresolved(found.expression, tuner.objective))

@@ -16,7 +16,7 @@ FIRST_EPOCH = 0.01 * SECOND
 FINISHING = 0.12
 # The default budget is for a table of this shape. It grows with the rows within these factors, and
 # shrinks for fewer inputs, of which each table has as if SPARE_INPUTS more.
-USUAL_ROWS, USUAL_INPUTS, ROW_FACTORS, SPARE_INPUTS = 243, 10, (0.1, 2.5), 2
+USUAL_ROWS, USUAL_INPUTS, ROW_FACTORS, SPARE_INPUTS = 243, 10, (0.4, 2.5), 2
 # The search has stalled when cost has not fallen by PROGRESS for as long as it took to get there,
 # and a share PATIENCE of the budget. An exact model gets EXACT_WORK, and a share of what it took.
 PROGRESS, PATIENCE = 0.01, 0.15

@@ -1,6 +1,6 @@
 """The search as a whole: islands that walk side by side, and are compared between epochs.
 
-Most islands race: from time to time the last becomes a copy of one of the leaders. The others are
+Most islands race: from time to time the last copies one in the first half. The others are
 scouts, which keep starting afresh on short equations, through each link in turn.
 """
 
@@ -26,7 +26,8 @@ from caffeine.operators import INPUT
 # The form is searched for on this many rows; the constants are then tuned on more.
 MAX_ROWS = 2000
 RACERS, SCOUTS = 6, 2
-LEADERS = 3
+# A race without some rows is short, and gets further with few islands.
+FEW_RACERS = 3
 SCOUT_SIZE = 30
 # The odds that a racer which follows a leader also takes its link.
 KEEPS_LINK = 0.55
@@ -53,11 +54,12 @@ class Race:
 
         links = usable_links(objective, self.rules)
         self.next_link = cycle(links)
+        racers, scouts = (RACERS, SCOUTS) if rows is None else (FEW_RACERS, 0)
         self.islands = [
             Island(objective, self.data, self.rules, form, rng)
-            for form, rng in zip(cycle(links), self.rng.spawn(RACERS + SCOUTS))
+            for form, rng in zip(cycle(links), self.rng.spawn(racers + scouts))
         ]
-        self.racers, self.scouts = self.islands[:RACERS], self.islands[RACERS:]
+        self.racers, self.scouts = self.islands[:racers], self.islands[racers:]
         self._rescout()
         if settings.start is not None:
             tree = starting_tree(settings.start, self.data, self.rules)
@@ -127,7 +129,7 @@ class Race:
         """The last racer follows a leader, with its link or without; at the close, the best."""
         ranked = sorted(self.islands, key=lambda island: island.best(self.price))
         last = next(island for island in reversed(ranked) if island in self.racers)
-        leader = ranked[0 if closing else self.rng.integers(LEADERS)]
+        leader = ranked[0 if closing else self.rng.integers(len(self.racers) // 2)]
         if self.rng.random() < KEEPS_LINK:
             last.follow(leader)
             return

@@ -13,7 +13,7 @@ import pytest
 import sympy
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from caffeine import CaffeineRegressor, ExtrapolationWarning, relative_error
+from caffeine import CaffeineRegressor, ExtrapolationWarning, Scale, relative_error
 from caffeine.expression import Call, Input, Power, factors_in
 from caffeine.guided.race import Race
 
@@ -284,6 +284,12 @@ def test_a_hand_equation_is_a_start_whose_constants_are_tuned():
         ({"start": "a + log(a)", "max_size": 3}, "more than max_size"),
         ({"bounds": {"q": (0, 1)}}, "'q'"),
         ({"introns": True}, "papers"),
+        ({"folds": 1}, "folds must be a whole number from 2 to 20, or 0"),
+        ({"loss": "huber"}, "loss must be one of"),
+        ({"loss": "squared", "scale": Scale("log")}, "cannot be measured on the log scale"),
+        ({"loss": "relative", "search": "sux"}, "no relative loss"),
+        ({"search": "constants"}, "needs an equation"),
+        ({"search": "constants", "start": "1/(a - 1.5)"}, "undefined"),
     ],
 )
 def test_bad_options_are_explained(options, message):

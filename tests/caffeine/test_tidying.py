@@ -107,7 +107,7 @@ def test_a_ratio_of_currents_keeps_whole_exponents():
 
 def test_a_magnitude_is_written_with_abs():
     a, b, _ = COLUMNS
-    short = fitted(5 * np.abs(a - 2 * b) + noise(0.01), a=a, b=b).short_
+    short = fitted(5 * np.abs(a - 2 * b) + noise(0.01), "squared", a=a, b=b).short_
     assert calls(short.expression) == {"abs"} and short.size <= 9
 
 
