@@ -239,7 +239,7 @@ def size(
     minimize: str | None = None,
     maximize: str | None = None,
     vary: Names = (),
-    corners: Names = (),
+    corners: Settings = (),
     least_yield: float | None = None,
     sweep: str | None = None,
     out: str | Path | None = None,
@@ -259,7 +259,7 @@ def size(
         folder,
         Request(_listed(require), minimize, maximize, least_yield),
         vary=_listed(vary),
-        corners=_listed(corners),
+        corners=_settings(corners),
         sweep=sweep,
         out=None if out is None else Path(out),
         models=None if models is None else _saved(models),
@@ -275,7 +275,7 @@ def verify(
     *,
     design: Sized | Mapping[str, float | str] | str | Path | None = None,
     set: Settings = (),
-    corner: Settings = (),
+    corners: Settings = (),
     **options: Any,
 ) -> Verified:
     """Check one design at every corner and over random draws; with `out`, write its files.
@@ -290,7 +290,7 @@ def verify(
         _listed(require),
         design=design.design if isinstance(design, Sized) else design,
         held=_settings(set),
-        corners=_settings(corner),
+        corners=_settings(corners),
         **options,
     )
 

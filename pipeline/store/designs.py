@@ -48,3 +48,15 @@ def read_design_digests(path: Path) -> dict[str, str]:
         data = json.loads(path.read_bytes())
         digests = data.get("digests", {}) if "design" in data else {}
         return TypeAdapter(dict[str, str]).validate_python(digests)
+
+
+def read_held_values(path: Path) -> dict[str, Value]:
+    """What had one value at all the corners that the design was sized for, as --set gives."""
+    with reading(path, "give the design as an object of names and values"):
+        data = json.loads(path.read_bytes())
+        corners = data.get("corners", []) if "design" in data else []
+        found = TypeAdapter(list[dict[str, Value]]).validate_python(
+            [c["conditions"] for c in corners]
+        )
+    first = found[0] if found else {}
+    return {k: value for k, value in first.items() if all(c.get(k) == value for c in found)}

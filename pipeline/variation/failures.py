@@ -24,15 +24,17 @@ WIDE = 2.0  # sigmas, of the draws that look for other ways to fail
 SCOUTING_SHARE = 0.2  # of the aimed runs: first for wide draws, then as many to test the aim
 SAFETY_SHARE = 0.08  # of a batch, for plain draws, and as much for wide ones
 _CHEAP_BATCHES, _CHEAP_ROWS = 20, 5000
+_SURPRISES, _INWARDS = 6, 0.85
 _SMOOTH = 0.005  # of the variance: where curves leave more, planes are tried
 _FACETED = 0.5  # of what the curves leave: planes must leave less, to be taken
-_FAR = 1e6  # sigmas
+_FAR, _CLOSE = 1e6, 0.1  # sigmas
+_SLACK, _LEAST_SLACK = 2.0, 0.01  # times the worst error seen, and sigmas
 
 
 class Runs(NamedTuple):
     z: np.ndarray  # (rows, draws)
     quantities: np.ndarray  # (rows, quantities), NaN where there is none
-    causes: np.ndarray  # (rows, causes), true where a run failed; a margin need not show it
+    causes: np.ndarray  # (rows, margins), true where a run failed; the margin need not show it
 
     @property
     def failed(self) -> np.ndarray:
@@ -43,13 +45,15 @@ class Runs(NamedTuple):
 
 
 class Failures(NamedTuple):
-    rate: Estimate
-    causes: np.ndarray  # of the runs that it rests on
-    weights: np.ndarray  # of those runs: the sum over the failed ones is the rate
+    """The rate for any set of causes is the sum of `weights` over the rows that have one."""
 
-    @classmethod
-    def of(cls, rate: Estimate, runs: Runs, weights: np.ndarray) -> "Failures":
-        return cls(rate, runs.causes, weights * rate.value / (weights @ runs.failed or 1))
+    rate: Estimate
+    causes: np.ndarray
+    weights: np.ndarray  # a correction's may be negative
+
+    @property
+    def width(self) -> float:
+        return self.rate.high - self.rate.low
 
 
 Run = Callable[[np.ndarray], Runs]
@@ -67,32 +71,35 @@ def are_common(plain: Runs) -> bool:
 
 
 def by_counting(plain: Runs) -> Failures:
-    return Failures.of(counted(plain.failed), plain, np.ones(len(plain.z)))
+    return Failures(counted(plain.failed), plain.causes, np.full(len(plain.z), 1 / len(plain.z)))
 
 
 def from_plain(first: Runs, rest: Runs, margins: Margins, seed: int) -> Failures:
     """From plain draws alone: the `first` shape the surfaces, and the `rest` correct them."""
     rng = np.random.default_rng([seed, 1])
     plain = Mixture.centred(first.z.shape[1])
-    every = first.joined(rest)
-    rate = _narrowest(counted(every.failed), *_estimates(_Guess(first, margins), plain, rest, rng))
-    return Failures.of(rate, every, np.ones(len(every.z)))
+    guided = _estimate(_Guess(first, margins), plain, rest, rng)
+    return min(by_counting(first.joined(rest)), guided, key=lambda found: found.width)
 
 
 def from_aimed(plain: Runs, run: Run, margins: Margins, budget: int, seed: int) -> Failures:
     """Spends `budget` more runs."""
     rng = np.random.default_rng([seed, 1])
     scouts = round(SCOUTING_SHARE * budget)
-    seen = plain.joined(run(Mixture.centred(plain.z.shape[1], WIDE).draw(scouts, rng)))
-    seen = seen.joined(run(_Guess(seen, margins).aim(rng).draw(scouts, rng)))
+    wide = run(Mixture.centred(plain.z.shape[1], WIDE).draw(scouts, rng))
+    seen = plain.joined(wide)
+    # A few odd rows can be fitted in many ways; more rows around them tell which is right.
+    odd = Mixture.around(_INWARDS * _Guess(plain, margins).surprises(wide))
+    scouting = Mixture.blend([(2, _Guess(seen, margins).aim(rng)), (1, odd)])
+    seen = seen.joined(run(scouting.draw(scouts, rng)))
     guess = _Guess(seen, margins)
     aim = guess.aim(rng)
     last = run(aim.draw(budget - 2 * scouts, rng))
-    rate, sure = _narrowest(*_estimates(guess, aim, last, rng)), counted(plain.failed)
-    if not sure.low <= rate.value <= sure.high:
+    found, sure = _estimate(guess, aim, last, rng), counted(plain.failed)
+    value, low, high = found.rate
+    if not sure.low <= value <= sure.high:
         return by_counting(plain)
-    rate = Estimate(rate.value, max(rate.low, sure.low), min(rate.high, sure.high))
-    return Failures.of(rate, last, aim.weights(last.z))
+    return found._replace(rate=Estimate(value, max(low, sure.low), min(high, sure.high)))
 
 
 class _Guess:
@@ -105,7 +112,10 @@ class _Guess:
         self.scales = np.ma.filled(spreads, 0) + 1e-150
 
     def __call__(self, z: np.ndarray) -> np.ndarray:
-        return self._least(np.column_stack([surface(z) for surface in self.surfaces]))
+        return self._least(self._predicted(z))
+
+    def _predicted(self, z: np.ndarray) -> np.ndarray:
+        return np.column_stack([surface(z) for surface in self.surfaces])
 
     def _columns(self, runs: Runs) -> np.ndarray:
         """The quantities, then one that is negative where a run failed with no margin to show."""
@@ -122,8 +132,17 @@ class _Guess:
 
     def doubt(self, runs: Runs) -> float:
         """The worst error in how far from failing these runs were."""
+        return float(np.abs(self._errors(runs)).max())
+
+    def surprises(self, runs: Runs) -> np.ndarray:
+        """The draws that came nearest to failing, against what was predicted."""
+        errors = self._errors(runs)
+        worst = np.argsort(errors)[-_SURPRISES:]
+        return runs.z[worst[errors[worst] > 1]]
+
+    def _errors(self, runs: Runs) -> np.ndarray:
         found = np.where(runs.failed, 0, self._least(self._columns(runs)))
-        return float(np.abs(self(runs.z).clip(0) - found)[found < _FAR].max(initial=0))
+        return self(runs.z).clip(0) - found
 
     def aim(self, rng: np.random.Generator) -> Mixture:
         draws = self.runs.z.shape[1]
@@ -133,10 +152,19 @@ class _Guess:
             parts.append((1 - 2 * SAFETY_SHARE, aimed))
         return Mixture.blend(parts)
 
-    def probability(self, aim: Mixture, rng: np.random.Generator) -> Estimate:
+    def causes(self, z: np.ndarray) -> np.ndarray:
+        return self.margins(self._predicted(z)[:, :-1]) < 0
+
+    def failures(
+        self, aim: Mixture, slack: float, rng: np.random.Generator
+    ) -> tuple[Failures, Estimate]:
+        """Of the surfaces, which cost nothing to run; and their rate, were they off by `slack`."""
         batches = (aim.draw(_CHEAP_ROWS, rng) for _ in range(_CHEAP_BATCHES))
-        events, weights = np.hstack([(self(z) < 0, aim.weights(z)) for z in batches])
-        return weighted(events, weights, 0)
+        parts = [(self(z), aim.weights(z), self.causes(z)) for z in batches]
+        margins, weights, causes = map(np.concatenate, zip(*parts, strict=True))
+        least, rate, most = (total(weighted(margins < at, weights, 0)) for at in (-slack, 0, slack))
+        own = Failures(rate, causes[margins < 0], weights[margins < 0] / len(weights))
+        return own, Estimate(rate.value, least.low, most.high)
 
 
 def _fit(z: np.ndarray, y: np.ndarray) -> Surface | Facets:
@@ -149,10 +177,10 @@ def _fit(z: np.ndarray, y: np.ndarray) -> Surface | Facets:
     return facets if is_better else surface
 
 
-def _estimates(
-    guess: _Guess, aim: Mixture, last: Runs, rng: np.random.Generator
-) -> tuple[Estimate, Estimate]:
-    """The weighted count of failures; and the guess, corrected where it proved wrong."""
+def _estimate(guess: _Guess, aim: Mixture, last: Runs, rng: np.random.Generator) -> Failures:
+    """The surest of a weighted count of failures, the guess corrected where it proved wrong,
+    and, if it never erred by much, the guess within twice its worst error.
+    """
     weights, predicted = aim.weights(last.z), guess(last.z)
     doubt = guess.doubt(guess.runs.joined(last))
     # A failure that no run showed would weigh as much as the runs that might have failed.
@@ -160,9 +188,13 @@ def _estimates(
     unseen = weights[(predicted <= doubt) | (np.abs(predicted) <= nearest)].max()
     missed = weighted(last.failed & (predicted >= 0), weights, unseen)
     false = weighted(~last.failed & (predicted < 0), weights, unseen)
-    corrected = total(guess.probability(aim, rng), missed, false.negated())
-    return total(weighted(last.failed, weights, unseen)), corrected
-
-
-def _narrowest(*estimates: Estimate) -> Estimate:
-    return min(estimates, key=lambda estimate: estimate.high - estimate.low)
+    guessed, bracket = guess.failures(aim, _SLACK * doubt + _LEAST_SLACK, rng)
+    shares = weights / len(weights)
+    corrected = Failures(
+        total(guessed.rate, missed, false.negated()),
+        np.vstack([guessed.causes, last.causes, guess.causes(last.z)]),
+        np.concatenate([guessed.weights, shares, -shares]),
+    )
+    direct = Failures(total(weighted(last.failed, weights, unseen)), last.causes, shares)
+    bracketed = [guessed._replace(rate=bracket)] * (doubt < _CLOSE and bracket.value > 0)
+    return min(direct, corrected, *bracketed, key=lambda found: found.width)

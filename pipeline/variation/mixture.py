@@ -11,6 +11,7 @@ KEPT = 0.2  # at each level of the descent
 MAX_LEVELS = 13  # down to a probability of 1e-9, six sigma
 MOVES = 6  # of each particle, at each level
 MAX_CENTRES = 40
+_SCATTER, _TRIES = 2.2, 10_000  # sigmas, and points
 _ACCEPTANCE = 0.4
 _FITTING_STEPS = 8
 _LEAST_GAIN = 0.04  # in the mean log density, for one more centre
@@ -59,29 +60,51 @@ def aimed_at(margin: Margin, span: np.ndarray, rng: np.random.Generator) -> Mixt
 
     The margin varies only within `span`, which is (draws, directions) and orthonormal.
     """
-    particles = _descended(lambda u: margin(u @ span.T), span.shape[1], rng)
-    mixture = _covering(particles)
+
+    def within(u: np.ndarray) -> np.ndarray:
+        return margin(u @ span.T)
+
+    # A descent follows the gentlest slope, and would pass by a cliff.
+    scattered = _SCATTER * rng.standard_normal((_TRIES, span.shape[1]))
+    starts = [_descended(within, span.shape[1], rng), scattered[within(scattered) < 0]]
+    particles = [_wandered(u, within, 3 * MOVES, rng) for u in starts if len(u)]
+    mixture = _weighed(_covering(np.vstack(particles)), within, rng)
     return mixture._replace(centres=mixture.centres @ span.T)
 
 
 def _descended(margin: Margin, size: int, rng: np.random.Generator) -> np.ndarray:
     """Subset simulation: keep the lowest particles, and let copies of them wander no higher."""
-    u, stride = rng.standard_normal((PARTICLES, size)), 0.6
-    heights = margin(u)
+    u = rng.standard_normal((PARTICLES, size))
     for _ in range(MAX_LEVELS):
+        heights = margin(u)
         level = max(float(np.quantile(heights, KEPT, method="lower")), 0)
-        parents = np.resize(np.flatnonzero(heights <= level), PARTICLES)
-        u, heights, trail = u[parents], heights[parents], []
-        for _ in range(MOVES if level else 3 * MOVES):
-            tried = np.sqrt(1 - stride**2) * u + stride * rng.standard_normal(u.shape)
-            reached = margin(tried)
-            moves = reached <= level
-            u, heights = np.where(moves[:, None], tried, u), np.where(moves, reached, heights)
-            stride = min(stride * np.exp(moves.mean() - _ACCEPTANCE), 1)
-            trail.append(u)
+        u = u[heights <= level]
         if not level:
             break
-    return np.vstack(trail[MOVES - 1 :: MOVES])
+        u = _wandered(u, margin, MOVES, rng)
+    return u
+
+
+def _wandered(
+    starts: np.ndarray, margin: Margin, moves: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Particles that tend to plain draws, where the margin is negative or no higher than it was."""
+    u, stride = starts[np.arange(PARTICLES) % len(starts)], 0.4
+    level = max(margin(u).max(), 0)
+    for _ in range(moves):
+        tried = np.sqrt(1 - stride**2) * u + stride * rng.standard_normal(u.shape)
+        is_taken = margin(tried) <= level
+        u = np.where(is_taken[:, None], tried, u)
+        stride = min(stride * np.exp(is_taken.mean() - _ACCEPTANCE), 1)
+    return u
+
+
+def _weighed(mixture: Mixture, margin: Margin, rng: np.random.Generator) -> Mixture:
+    """Gives each centre a share that goes mostly by the failures around it."""
+    u = mixture.draw(_TRIES, rng)
+    failing = (mixture.weights(u) * (margin(u) < 0)) @ softmax(mixture.log_ratios(u), axis=1)
+    shares = 4 * failing / (failing.sum() or 1) + mixture.shares
+    return mixture._replace(shares=shares / shares.sum())
 
 
 def _covering(particles: np.ndarray) -> Mixture:

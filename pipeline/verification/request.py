@@ -14,7 +14,7 @@ from pipeline.simulation.progress import progress_bar
 from pipeline.simulation.simulations import Simulations
 from pipeline.simulation.staleness import warn_if_stale
 from pipeline.store.dataset import DATASET_FILE, read_dataset
-from pipeline.store.designs import read_design, read_design_specs
+from pipeline.store.designs import read_design, read_design_specs, read_held_values, source_of
 from pipeline.study.load import load_study
 from pipeline.study.measuring import Row
 from pipeline.study.schema import read_corner
@@ -57,11 +57,11 @@ def verify_design(
     if out is not None:
         refuse_other_files(Path(out))
     if design is None and Path(study).suffix.lower() == ".json":
-        study, design = _dataset_beside(Path(study)), study
+        design = study
     path = None
     if isinstance(design, str | Path):
         path, design = Path(design), read_design(Path(design))
-        require = require or read_design_specs(path)
+        design, require = read_held_values(path) | design, require or read_design_specs(path)
     loaded, folder = _load(study, design or {}, [*held, *corners], allow_shell)
     if path:
         warn_if_stale(path, loaded)
@@ -94,12 +94,6 @@ def _refuse_bad_numbers(mc: int | None, seed: int, least_yield: float | None) ->
         raise UserError("--yield needs random draws; add --mc 500, for example")
 
 
-def _dataset_beside(design: Path) -> Path:
-    if not (design.parent / DATASET_FILE).is_file():
-        raise UserError(f"name the study or deck too: verify STUDY --design {design}")
-    return design.parent
-
-
 def _load(
     study: str | Path, design: Point, corners: Sequence[str], allow_shell: bool
 ) -> tuple[Study, Path | None]:
@@ -108,6 +102,10 @@ def _load(
     if Path(study, DATASET_FILE).is_file():
         folder, source = Path(study), read_dataset(Path(study)).source
         study, vary = source.study, source.vary
+    elif Path(study).suffix.lower() == ".json":
+        if not (made := source_of(Path(study))):
+            raise UserError(f"name the study or deck too: verify STUDY --design {study}")
+        study, vary = made
     loaded = load_study(
         study, vary, allow_shell, corners, need_variables=False, explicit=True, design=design
     )
@@ -117,16 +115,20 @@ def _load(
 def _design_and_corners(
     study: Study, design: Point, held: Sequence[str], corners: Sequence[str]
 ) -> tuple[dict[str, Value], list[dict[str, Value]]]:
-    """The study has both as its corners, of which those of the design have one value."""
+    """The study has both as its corners, of which those of the design have one value.
+
+    As in sizing, a variable of text that nothing holds is a corner too.
+    """
     fixed = {name.lower() for name in design} - {read_corner(text)[0].lower() for text in corners}
     for name, values in map(read_corner, held):
         if len(values) > 1:
             raise UserError(f"--set {name} takes one value; for several, use --corner")
         fixed.add(name.lower())
-    point = {name: study.defaults[name] for name in study.variables.names if name in study.defaults}
+    texts = {item.name: item.values for item in study.variables if item.is_text}
+    point = {n: v for n, v in study.defaults.items() if n not in study.corners | texts}
     point |= {n: v[0] for n, v in study.corners.items() if n.lower() in fixed and len(v) == 1}
     point |= {name.lower(): v for name, v in design.items() if name.lower() in study.widths}
-    return point, combinations({n: v for n, v in study.corners.items() if n not in point})
+    return point, combinations({n: v for n, v in (study.corners | texts).items() if n not in point})
 
 
 def _specs(require: Sequence[str], study: Study, rows: Sequence[Row]) -> list[Spec]:

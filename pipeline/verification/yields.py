@@ -61,7 +61,7 @@ class _Sampler:
 
 class _Judge:
     """Lays rows out as `Runs`. Each corner has the quantities that the specs name, then the
-    checks' margins; and as causes of failure each spec, then any fault."""
+    checks' margins. Its margins are those of the specs and checks, then one for any other fault."""
 
     def __init__(self, specs: Sequence[Spec], drawn: Sequence[Drawn]) -> None:
         self.specs, self.corners = specs, len(drawn)
@@ -73,7 +73,8 @@ class _Judge:
         for each in drawn:
             quantities += [*map(each.column, self.names), *map(each.margin, self.checks)]
             values = {name: each.column(name) for name in self.names}
-            causes += [*(~spec.holds_over(values) for spec in self.specs), each.is_faulty]
+            causes += (~spec.holds_over(values) for spec in self.specs)
+            causes += [*(each.margin(check) < 0 for check in self.checks), each.is_faulty]
         return Runs(z, np.reshape(quantities, (-1, len(z))).T, np.column_stack(causes))
 
     def margins(self, quantities: np.ndarray) -> np.ndarray:
@@ -81,11 +82,11 @@ class _Judge:
         for corner in np.split(quantities.T, self.corners):
             values = dict(zip(self.names, corner, strict=False))
             margins += [spec.margin.over(values) for spec in self.specs]
-            margins += list(corner[len(self.names) :])
+            margins += [*corner[len(self.names) :], np.ones(len(quantities))]
         return np.column_stack(margins)
 
     def rates(self, found: Failures) -> tuple[dict[str, float], list[float]]:
         causes = found.causes.reshape(len(found.causes), self.corners, -1)
-        by_spec = (found.weights @ causes.any(axis=1)).tolist()
-        by_corner = (found.weights @ causes.any(axis=2)).tolist()
+        by_spec = (found.weights @ causes.any(axis=1)).clip(0, 1).tolist()
+        by_corner = (found.weights @ causes.any(axis=2)).clip(0, 1).tolist()
         return {spec.text: by_spec[i] for i, spec in enumerate(self.specs)}, by_corner

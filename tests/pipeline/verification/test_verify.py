@@ -91,8 +91,11 @@ def test_a_four_sigma_yield_on_two_sides_and_a_second_run_from_the_store(write):
 
 def test_a_draw_must_pass_at_every_corner_and_statistics_are_terms(write):
     specs = ["vos<=6m", "sigma(vos)<6m", "highest(sigma(vos))/lowest(sigma(vos))>1.9"]
-    found = api.verify(write("s.cir", SOURCES), specs, corner={"scale": [-1, 2]}, mc=200, jobs=1)
+    found = api.verify(write("s.cir", SOURCES), specs, corners={"scale": [-1, 2]}, mc=200, jobs=1)
     assert found.yield_.low <= 1 - stats.norm.sf(1) - stats.norm.sf(0.5) <= found.yield_.high
+    rates = stats.norm.sf([1, 0.5])
+    assert found.monte_carlo.by_corner == pytest.approx(rates, abs=0.02)
+    assert found.monte_carlo.by_spec == pytest.approx({"vos <= 6m": sum(rates)}, abs=0.03)
     assert found.sigma["vos"] == pytest.approx(10e-3)
     assert [corner.missed for corner in found.corners] == [[], ["sigma(vos) < 6m"]]
     assert found.specs[2].value == pytest.approx(2)
@@ -112,9 +115,10 @@ def test_a_sized_design_brings_its_specs_and_yields_to_corners(write):
     write("s.cir", stage())
     write("s.toml", '[variables]\nw="1u:9u"\n[corners]\nvsup=[1.6,2]\n[benches.b]\ndeck="s.cir"')
     specs = [{"spec": "vsup = 1.8"}, {"spec": "vd >= 1.6"}]
-    write("sized.json", json.dumps({"design": {"w": 2e-6, "VSUP": 1.8}, "specs": specs}))
-    _, found = verify("s.toml", "--design", "sized.json")
-    assert found["design"] == {"w": 2e-6}
+    sized = {"design": {"w": 2e-6, "VSUP": 1.8}, "source": {"study": "s.toml", "vary": []}}
+    corners = [{"conditions": {"temp": 30, "process": process}} for process in ("ss", "ff")]
+    _, found = verify(write("sized.json", json.dumps(sized | {"specs": specs, "corners": corners})))
+    assert found["design"] == {"w": 2e-6, "temp": 30}
     assert [(c["conditions"], c["missed"]) for c in found["corners"]] == [
         ({"vsup": 1.6}, ["vd >= 1.6"]),
         ({"vsup": 2}, []),
@@ -126,7 +130,7 @@ def test_derived_widths_stay_as_they_were_at_the_nominal_corner(write):
     width = 'w = {device="x1", type="n", id="20u", vgs=0.6, vds=1}'
     outputs = 'id = {measure="op", of="i(vr)"}'
     write("s.toml", f'[widths]\n{width}\n[benches.b]\ndeck="s.cir"\n[outputs]\n{outputs}')
-    found = api.verify("s.toml", corner="process=ss,tt,ff", jobs=1)
+    found = api.verify("s.toml", corners="process=ss,tt,ff", jobs=1)
     slow, typical, fast = (corner.simulated["id"] for corner in found.corners)
     assert slow < 15e-6 and typical == pytest.approx(20e-6, rel=1e-3) and fast > 25e-6
 
@@ -147,11 +151,11 @@ def test_randomness_that_cannot_be_named_goes_by_seed_and_says_so(write):
         ({"least_yield": 0.9}, "needs random draws"),
         ({"least_yield": 99, "mc": 50}, "between 0 and 1"),
         ({"set": "w=1u,2u"}, "takes one value"),
-        ({"set": "w=1u", "corner": "W=1u,2u"}, "given twice"),
-        ({"corner": "process=slow"}, "no section slow"),
-        ({"corner": "process=ss+res_ss+ff"}, "more sections"),
-        ({"corner": "vdd_=1,2"}, "vdd_"),
-        ({"corner": {"w": range(1, 200), "vsup": range(200)}}, "at most 10,000"),
+        ({"set": "w=1u", "corners": "W=1u,2u"}, "given twice"),
+        ({"corners": "process=slow"}, "no section slow"),
+        ({"corners": "process=ss+res_ss+ff"}, "more sections"),
+        ({"corners": "vdd_=1,2"}, "vdd_"),
+        ({"corners": {"w": range(1, 200), "vsup": range(200)}}, "at most 10,000"),
         ({"design": "s.cir"}, "a design is JSON"),
         ({"out": "s.cir"}, "s.cir exists"),
         ({"out": "mine.json"}, "mine.html exists"),

@@ -1,0 +1,1 @@
+"""Sign-off against plain ngspice and closed forms."""
