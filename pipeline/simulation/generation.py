@@ -244,6 +244,11 @@ def _summarise(tables: Tables, simulations: Simulations, folder: Path) -> None:
         simulations.reused,
         simulations.simulated,
     )
+    if tables.dataset.simulator_seeds:
+        log.info(
+            "note: the deck draws random numbers, so each row has its own. For smooth equations, "
+            "turn its mismatch off; to model the spread, make sigma(...) an output"
+        )
     listed = folder / FAILURES_FILE
     faults = Counter((name, f.kind) for part in SETS for _, name, f in tables.failures(part))
     for (name, kind), count in sorted(faults.items()):
