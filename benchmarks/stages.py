@@ -71,7 +71,11 @@ STAGES = {
     "source follower": Stage(
         "m1 vdd in out 0 nch w={w} l={l}\nrs out t {rs}\nib t 0 {ib}\ncbig t 0 1k",
         ("gm_m1/(gm_m1 + gmb_m1 + 1/rs)", "gm_m1/(gm_m1 + gmb_m1 + gds_m1 + 1/rs)"),
-        ("(gm_m1 + gmb_m1 + 1/rs)/cl", "(gm_m1 + gmb_m1 + gds_m1 + 1/rs)/cl"),
+        tuple(
+            f"(gm_m1 + gmb_m1 + 1/rs{gds})/(cl{cgs})"
+            for gds in ("", " + gds_m1")
+            for cgs in ("", " + cgs_m1")
+        ),
     ),
     "common gate": Stage(
         "m1 out g s 0 nch w={w} l={l}\nvg g 0 2\nrd vdd out {rd}\nib s 0 {ib}\ncbig s in 1k",
@@ -120,7 +124,7 @@ def simulated(name: str, folder: Path, rows: int, seed: int = 0) -> Task:
     deck = folder / "stage.cir"
     deck.write_text(DECK.format(name=name, models=models, parameters=parameters, circuit=circuit))
     vary = [f"{key}={text}:log" for key, text in ranges.items()]
-    api.generate(deck, folder / "data", vary=vary, train=rows, test=0, seed=seed, jobs=1)
+    api.generate(deck, folder / "data", vary=vary, train=rows, test=20, edge=0, seed=seed, jobs=1)
     return load_task(folder / "data")
 
 

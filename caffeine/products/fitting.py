@@ -14,7 +14,7 @@ from caffeine.products.network import Network
 from caffeine.products.robust import descend, miss
 
 BRACKET_COST = 1.0
-RECIPROCALS_COST = 3.0  # more, for 1/a + 1/b, which can stand in for almost any weight
+RECIPROCALS_COST = 3.0  # more, for admittances in series, which can stand in for any weight
 TERM_COST = 2.0  # of a term of the form itself
 PLAIN_WEIGHT_COST = 2.5  # 2, 1/2 and their like
 FREE_WEIGHT_COST = 3.0  # and 1 more for each decade from 1
@@ -160,7 +160,8 @@ def _weight_cost(term: Product) -> float:
 def _bracket_cost(bracket: Bracket, library: Library) -> float:
     """Terms that are added should have something to do with each other."""
     cost = BRACKET_COST + exponent_cost(bracket.exponent)
-    if all(len(term.powers) == 1 and term.powers[0][1] < 0 for term in bracket.terms):
+    lone = [term.powers[0] for term in bracket.terms if len(term.powers) == 1]
+    if len(lone) == len(bracket.terms) and all(e < 0 and library.signs[c] < 0 for c, e in lone):
         cost += RECIPROCALS_COST
     members = [columns for term in bracket.terms if (columns := columns_in((term,)))]
     if len(members) < len(bracket.terms):  # 1 + a ratio: its columns are the ones to be related

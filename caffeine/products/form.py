@@ -124,7 +124,8 @@ def _balanced(
         inside = [dict(term.powers).get(column, 0) for term in terms]
         outside = dict(outer.powers).get(column, 0)
         before = sum(map(bool, inside)) + bool(outside)
-        if sum(e != power for e in inside) + bool(outside + power * exponent) < before:
+        ones = sum(term.powers == ((column, power),) and not term.brackets for term in terms)
+        if sum(e != power for e in inside) + bool(outside + power * exponent) + ones < before:
             outer = times(outer, [(column, power)], exponent)
             terms = tuple(times(term, [(column, -power)]) for term in terms)
     return outer, tuple(sorted(terms, key=shape))

@@ -30,12 +30,10 @@ def chained_process(task: Task, finding: Finding) -> np.ndarray | None:
     table = Table.of(X, [(item.low, item.high) for item in task.inputs], X[:0])
     seen, unseen = table.logs(X, X[:0]), table.logs(test, test[:0])
     quantities = np.array([logarithms(columns[name]) for name in names])
+    given = dict(zip(task.names, test, strict=True))
     predicted = np.array(
         [
-            unseen[task.names.index(name)] * table.scales[task.names.index(name)]
-            + table.centres[task.names.index(name)]
-            if name in task.names
-            else _predict(seen, values, unseen)
+            logarithms(given[name]) if name in given else _predict(seen, values, unseen)
             for name, values in zip(names, quantities, strict=True)
         ]
     )

@@ -4,6 +4,8 @@ import numpy as np
 
 from caffeine.products.goal import Goal, Notation
 from caffeine.products.library import Dimension
+from pipeline.errors import UserError
+from pipeline.tables.units import read_unit
 from pipeline.textbook.readings import Sort
 
 DIMENSIONS: dict[str, Dimension] = {
@@ -18,38 +20,32 @@ DIMENSIONS: dict[str, Dimension] = {
     "S": (-1, 1, 0),
     "F": (-1, 1, 1),
     "H": (1, -1, 1),
-    "J": (1, 1, 1),
-    "C": (0, 1, 1),
 }
-_SPELLINGS = {
-    "Ω": "ohm",
-    "Ohm": "ohm",
-    "V/V": "",
-    "A/A": "",
-    "A/V": "S",
-    "V/A": "ohm",
-    "rad/s": "Hz",
-}
-_NOTATIONS: dict[str, Notation] = {
-    "dB": "dB",
-    "deg": "degrees",
-    "degrees": "degrees",
-    "°": "degrees",
-    "rad": "radians",
-}
+_NOTATIONS: dict[str, Notation] = {"dB": "dB", "deg": "degrees"}
 _GUESSES = ("", "dB", "deg", "Hz", "s", "V", "A", "W", "V/s", "ohm")
 
 
 def goals_for(unit: str, y: np.ndarray) -> list[Goal]:
     """The one goal that the unit means; for an output with no unit, each that it might be."""
-    if not unit:
-        return [_goal(guess, y) for guess in _GUESSES]
-    unit = _SPELLINGS.get(unit, unit)
-    return [_goal(unit, y)] if unit in DIMENSIONS or unit in _NOTATIONS else []
+    if unit and unit not in DIMENSIONS and unit not in _NOTATIONS:
+        return _goals_in_si(unit, y)
+    return [
+        Goal.of(y, DIMENSIONS.get(one, DIMENSIONS[""]), _NOTATIONS.get(one, "plain"))
+        for one in ((unit,) if unit else _GUESSES)
+    ]
 
 
-def _goal(unit: str, y: np.ndarray) -> Goal:
-    return Goal.of(y, DIMENSIONS.get(unit, DIMENSIONS[""]), _NOTATIONS.get(unit, "plain"))
+def _goals_in_si(text: str, y: np.ndarray) -> list[Goal]:
+    """For a unit such as MHz or V/us. Reading it takes half a second, so the usual ones are not."""
+    try:
+        unit = read_unit(text)
+    except UserError:
+        return []
+    kilograms, metres, seconds, amperes, kelvins = unit.dimension
+    if kelvins or metres != 2 * kilograms:
+        return []
+    goal = Goal.of(y, (kilograms, amperes + kilograms, seconds + 3 * kilograms), unit.kind)
+    return [goal._replace(factor=goal.factor / unit.factor) if unit.kind == "plain" else goal]
 
 
 def sort_of(goal: Goal) -> Sort | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from caffeine.expression import evaluate
 from caffeine.model import Model
 from caffeine.products.equations import model_of
 from caffeine.products.goal import PER_NEPER
@@ -67,7 +68,8 @@ def _find(task: Task, output: Output, effort: float) -> Finding:
     goal, roles = choice.evidence.goal, choice.evidence.roles
     model = model_of(choice.plain.form, goal, {role.name: columns[role.name] for role in roles}, y)
     is_negative = goal.link == "log" and goal.factor < 0
-    if fault := _fault(choice, model.predict(columns), y, output.unit):
+    predicted = evaluate(model.expression, np.array([columns[name] for name in model.inputs]))
+    if fault := _fault(choice, predicted, y, output.unit):
         words = [f"No short equation over the device quantities {fault}."]
         if (effects := choice.evidence.effects) is not None:
             words.append(meaning_of(_levers(choice, dict(enumerate(effects))), roles, is_negative))

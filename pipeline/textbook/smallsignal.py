@@ -28,27 +28,33 @@ class SmallSignal:
     def __init__(self, elements: list[Element], names: Sequence[str]) -> None:
         still = rails(elements)
         moving = [e for e in elements if e.kind != "v" or not still.issuperset(e.nodes)]
-        branches = [branch for element in moving for branch in _branches(element)]
+        places = {name: place for place, name in enumerate(names)}
+        branches = [b for element in moving for b in _branches(element)]
+        branches = [b for b in branches if not isinstance(b.value, str) or b.value in places]
         self.nodes = sorted({node for element in moving for node in element.nodes} - still)
         others = {node for b in branches for node in (*b.across, *b.control)} - still
         self.unknowns = [*self.nodes, *sorted(others.difference(self.nodes))]
-        self.across = np.array([self._between(b.across) for b in branches])
-        self.control = np.array([self._between(b.control) for b in branches])
+        self.across = self._incidence([b.across for b in branches])
+        self.control = self._incidence([b.control for b in branches])
         self.powers, self.orders = np.array([(b.power, b.order) for b in branches]).reshape(-1, 2).T
-        self.holds = np.array([[b.value == name for name in names] for b in branches], float)
+        self.holds = np.array([places.get(str(b.value), -1) for b in branches])[
+            :, None
+        ] == np.arange(len(names))
         self.fixed = np.array([1.0 if isinstance(b.value, str) else b.value for b in branches])
         signals = [e for e in elements if e.ac]
-        drives = [self._between([_current(e)] if e.kind == "v" else e.nodes[::-1]) for e in signals]
-        self.drive = (
-            np.array([e.ac for e in signals]) @ np.reshape(drives, (len(signals), -1))
-            if signals
-            else np.zeros(len(self.unknowns))
-        )
-        self.driven_by_current = bool(signals) and all(e.kind == "i" for e in signals)
+        ends = [[_current(e)] if e.kind == "v" else e.nodes[::-1] for e in signals]
+        self.drive = np.array([e.ac for e in signals]) @ self._incidence(ends)
+        self.driven_by_current = all(e.kind == "i" for e in signals)
 
-    def _between(self, nodes: Sequence[str]) -> np.ndarray:
-        signs = zip(nodes, (1.0, -1.0), strict=False)
-        return sum(sign * (np.array(self.unknowns) == node) for node, sign in signs) + np.zeros(1)
+    def _incidence(self, pairs: Sequence[Sequence[str]]) -> np.ndarray:
+        """A row for each pair: 1 at its first unknown, and -1 at its second."""
+        places = {name: place for place, name in enumerate(self.unknowns)}
+        matrix = np.zeros((len(pairs), len(places)))
+        for row, pair in zip(matrix, pairs, strict=True):
+            for name, sign in zip(pair, (1, -1), strict=False):
+                if name in places:
+                    row[places[name]] += sign
+        return matrix
 
     def voltages(self, logs: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
         """Designs x frequencies x nodes. `frequencies` has a row for each design."""
