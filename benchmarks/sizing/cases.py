@@ -31,6 +31,7 @@ class Case(NamedTuple):
         return 1 if self.minimize else -1
 
 
+OPAMP_SPECS = "gain>=70 and gbw>=30meg and pm>=60 and psrr>=45 and abs(vos)<=1m and cl=3p"
 _NOMINAL = "vsup=1.8 and temp=27"
 CASES = {
     "ota-current": Case(
@@ -53,8 +54,7 @@ CASES = {
     "miller-area": Case("miller", "gain>=85 and fu>=20meg and pm>=60 and power<=1.2m", "area"),
     "opamp": Case(
         "opamp",
-        "gain>=70 and gbw>=30meg and pm>=60 and psrr>=45 and abs(vos)<=1m "
-        f"and cl=3p and {_NOMINAL}",
+        f"{OPAMP_SPECS} and {_NOMINAL}",
         "power",
     ),
     "nmcf": Case(

@@ -148,9 +148,9 @@ def _coverage(best: Finding, corners: int) -> str:
         where = "at " + described(brief.corners[0])
     if verified := best.verified:
         runs = count(verified.simulations, "fresh run")
-        some = (
-            f" at the {len(verified.corners)} that bind" if corners > len(verified.corners) else ""
-        )
+        drawn = len(verified.corners)
+        some = f" at the {drawn} worst" if drawn > 1 else " at the worst"
+        some *= corners > drawn
         return f"{where}, and over random draws in {runs}{some}"
     if brief.study.is_random:
         return f"{where}, for one random draw"

@@ -123,7 +123,7 @@ def test_every_corner_holds_and_the_objective_is_the_worst(divider):
 
 def test_a_spec_may_span_the_corners(divider):
     spec = "highest(vout) - lowest(vout) <= 1"
-    found = sized(divider, spec, 150, maximize="vout", corners="vin=8,10,12")
+    found = sized(divider, spec, 150, maximize="vout", corners={"vin": [8, 10, 12]})
     assert found.met and closed_form(found.design)["Vout"] == pytest.approx(2.5, rel=0.005)
 
 
