@@ -18,7 +18,7 @@ from caffeine.tidying.rewrites import Rewriter
 READABLE = 36  # Longer equations, in nodes, are run rather than read.
 # The share of its PRESS that a node of clutter is worth to an equation, and that all may cost.
 # The most accurate equations pay only about what chance would give back on new rows.
-PRICE, MOST = 0.04, 0.12
+PRICE, MOST = 0.03, 0.3
 ACCURATE, ACCURATE_PRICE, ACCURATE_MOST = 1.5, 0.006, 0.02
 SMALL = 1e-4  # The others pay at least as if they had this PRESS, a miss of 0.25 % of the range.
 # Retunings at an effort of 1, on up to so many rows; each of more rows counts for more.

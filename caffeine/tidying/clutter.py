@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from caffeine.expression import Call, Input, Power, Sum, Term, terms_in
+from caffeine.expression import Call, Factor, Input, Power, Sum, Term, terms_in
 
 TINY = 0.15  # A power below this is a logarithm in disguise, or nothing.
-_ODD, _DIGIT, _TINY_POWER, _NESTED_POWER = 1.0, 0.3, 3.0, 1.0
+_VANISHING, _SMALL = 0.06, 0.3  # A small one is that too, if it is a whole term.
+_ODD, _DIGIT, _DISGUISE, _ROOT_OF_SQUARE = 1.0, 0.3, 4.0, 8.0
 
 
 def is_simple(exponent: float) -> bool:
@@ -31,11 +32,21 @@ def clutter(expression: Sum) -> float:
     for term in terms_in(expression):
         for size in {abs(factor.exponent) for factor in odd_powers(term)}:
             decimals = len(f"{size:.6f}".rstrip("0").partition(".")[2])
-            total += _ODD + _DIGIT * (decimals - 1) + _TINY_POWER * (size < TINY)
-        total += _NESTED_POWER * sum(map(is_root_of_product, term.factors))
+            total += _ODD + _DIGIT * (decimals - 1)
+            limits = _VANISHING, TINY, _SMALL if len(term.factors) == 1 else _VANISHING
+            total += _DISGUISE * sum(size < limit for limit in limits)
+        total += _ROOT_OF_SQUARE * sum(bool(square_under(factor)) for factor in term.factors)
     return total
 
 
-def is_root_of_product(factor: object) -> bool:
-    """Such as sqrt(a**2*b), which stays unspread only because a may be negative."""
-    return isinstance(factor, Power) and len(factor.base.terms) == 1 and factor.exponent % 1 != 0
+def square_under(factor: Factor) -> Term | None:
+    """In sqrt((a - b)**2*c), or sqrt((a - b)**2 + 0.01), the term that holds the square."""
+    if isinstance(factor, Power) and factor.exponent > 0 and factor.exponent % 1:
+        match [term for term in factor.base.terms if term.factors]:
+            case [term] if term.weight > 0:
+                squares = (
+                    f for f in term.factors if not isinstance(f, Call) and f.exponent % 2 == 0
+                )
+                if any(isinstance(f, Power) or factor.base.terms == (term,) for f in squares):
+                    return term
+    return None

@@ -19,7 +19,7 @@ from caffeine.expression import (
     inputs_in,
     sums_of,
 )
-from caffeine.tidying.clutter import TINY, is_root_of_product, odd_powers
+from caffeine.tidying.clutter import TINY, odd_powers, square_under
 
 # Each yields replacements for one term of a sum.
 Rule = Callable[[Term], Iterator[tuple[Term, ...]]]
@@ -56,13 +56,11 @@ class Rewriter:
             yield from _anywhere(expression, _each_term(rule))
 
     def _magnitudes(self, term: Term) -> Iterator[tuple[Term, ...]]:
-        """abs(a) for sqrt(a**2), for sqrt(a**2 + a trifle) and for max(a, -a)."""
+        """abs(a) for sqrt(a**2), for sqrt(a**2 + c) and for max(a, -a)."""
         for factor in term.factors:
-            if isinstance(factor, Power) and factor.exponent % 1:
-                for inner in factor.base.terms:
-                    if self._is_root_of_square(factor, inner):
-                        spread = [g for f in inner.factors for g in _raised(f, factor.exponent)]
-                        yield (_swapped(term, factor, spread, inner.weight**factor.exponent),)
+            if isinstance(factor, Power) and (square := square_under(factor)):
+                for form in _without_root(factor, square):
+                    yield (_swapped(term, factor, [Power(form, 1.0)]),)
             elif isinstance(factor, Call) and factor.operator in ("max", "min"):
                 first, second = (self._values(argument) for argument in factor.arguments)
                 if np.mean((first + second) ** 2) < _UNEXPLAINED * np.var(first):
@@ -71,14 +69,6 @@ class Rewriter:
                     yield (_swapped(term, factor, [Call("abs", (shorter,))], sign),)
                 elif len(term.factors) == 1:
                     yield _mean_and_gap(term.weight, factor)
-
-    def _is_root_of_square(self, root: Power, inner: Term) -> bool:
-        powers = [f for f in inner.factors if not isinstance(f, Call)]
-        if inner.weight <= 0 or not any(f.exponent % 2 == 0 for f in powers):
-            return False
-        whole = self._values(root.base)
-        rest = whole - self._values(Sum((inner,)))
-        return is_root_of_product(root) or np.mean(rest**2) < 1e-4 * np.var(whole)
 
     def _logarithms(self, term: Term) -> Iterator[tuple[Term, ...]]:
         """A line in the inputs' logarithms, for a term or for its tiny powers."""
@@ -163,6 +153,17 @@ def _mean_and_gap(weight: float, extreme: Call) -> tuple[Term, ...]:
     gap = Call("abs", (Sum((*first, *(Term(-t.weight, t.factors) for t in second))),))
     mean = (Term(weight * t.weight / 2, t.factors) for t in (*first, *second))
     return (*mean, Term(weight / (2 if extreme.operator == "max" else -2), (gap,)))
+
+
+def _without_root(root: Power, square: Term) -> Iterator[Sum]:
+    """The magnitude alone; then, if the root had a constant under it, with that as a floor."""
+    factors = tuple(each for factor in square.factors for each in _raised(factor, root.exponent))
+    magnitude = Term(square.weight**root.exponent, factors)
+    yield Sum((magnitude,))
+    if (constant := sum(term.weight for term in root.base.terms if not term.factors)) > 0:
+        floor = Term(constant**root.exponent)
+        yield alone(Call("max", (Sum((magnitude,)), Sum((floor,)))))
+        yield Sum((magnitude, Term(floor.weight / 2)))
 
 
 def _raised(factor: Factor, exponent: float) -> list[Factor]:

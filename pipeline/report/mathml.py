@@ -75,7 +75,7 @@ def _signed(terms: list[Signed]) -> list[str]:
 def _line(name: str, terms: list[Signed]) -> str:
     """A `math` element a term, so that a long sum wraps like text."""
     pieces = [f'{name}<mo form="infix">=</mo>', *_signed(terms)]
-    return "".join(f'<math displaystyle="true">{piece}</math><wbr>' for piece in pieces)
+    return "".join(f'<math displaystyle="true">{_row(piece)}</math><wbr>' for piece in pieces)
 
 
 def lines_html(lines: list[Line], units: Sequence[str]) -> Markup:

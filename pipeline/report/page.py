@@ -67,7 +67,8 @@ def _range_text(item: Variable) -> str:
     if item.is_text:
         return ", ".join(map(str, item.values))
     low, high = (number_text(float(f"{end:.4g}")) for end in (item.low, item.high))
-    return (f"{low} to {high} ".replace("-", "−") + item.unit).strip()
+    ends = low if low == high else f"{low} to {high}"
+    return f"{ends.replace('-', '−')} {item.unit}".strip()
 
 
 def _options(options: dict[str, Any]) -> dict[str, Any]:

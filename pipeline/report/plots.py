@@ -13,7 +13,7 @@ from sampling import Variable
 
 MOST_DOTS = 600
 _LONG = 200  # nodes: a chain, beside which the rest of a front would shrink to a speck
-_ORDER = ("formula", "short", "best", "textbook")  # of drawing
+_ORDER = ("formula", "short", "textbook", "best")  # of drawing
 
 
 def _label(name: str, unit: str) -> str:
