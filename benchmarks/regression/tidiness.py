@@ -43,7 +43,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--effort", type=float, default=1.0)
-    args, pairs = parser.parse_args(), []
+    args = parser.parse_args()
+    pairs: list[list[list[float]]] = []
     for task in (load_task(folder, Selection()) for folder in args.folders):
         for output in (output for output in task.targets if not output.formula):
             if not pairs:

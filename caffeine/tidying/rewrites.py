@@ -40,6 +40,7 @@ class Rewriter:
         """The few changes that do most for a reader."""
         if self.may_abs:
             yield from _anywhere(expression, _each_term(self._magnitudes))
+            yield from _anywhere(expression, _gaps)
         if self.may_log:
             yield from _anywhere(expression, _each_term(self._logarithms))
         yield from _anywhere(expression, _each_term(_one_exponential))
@@ -67,8 +68,6 @@ class Rewriter:
                     shorter = min(factor.arguments, key=lambda argument: len(repr(argument)))
                     sign = 1.0 if factor.operator == "max" else -1.0
                     yield (_swapped(term, factor, [Call("abs", (shorter,))], sign),)
-                elif len(term.factors) == 1:
-                    yield _mean_and_gap(term.weight, factor)
 
     def _logarithms(self, term: Term) -> Iterator[tuple[Term, ...]]:
         """A line in the inputs' logarithms, for a term or for its tiny powers."""
@@ -147,8 +146,22 @@ def _joined_logarithms(total: Sum) -> Iterator[Sum]:
             yield Sum((*others, Term(a.weight, (joined,))))
 
 
+def _gaps(total: Sum) -> Iterator[Sum]:
+    """2*max(a, b) - a - b becomes abs(a - b): a max or a min whose mean other terms cancel."""
+    for term in total.terms:
+        match term.factors:
+            case (Call("max" | "min") as extreme,):
+                weights: dict[tuple[Factor, ...], list[float]] = {}
+                others = (other for other in total.terms if other is not term)
+                for each in (*others, *_mean_and_gap(term.weight, extreme)):
+                    weights.setdefault(each.factors, []).append(each.weight)
+                left = [f for f, w in weights.items() if abs(sum(w)) > _ALIKE * max(map(abs, w))]
+                if len(left) < len(weights):
+                    yield Sum(tuple(Term(sum(weights[factors]), factors) for factors in left))
+
+
 def _mean_and_gap(weight: float, extreme: Call) -> tuple[Term, ...]:
-    """max(a, b) is (a + b)/2 + abs(a - b)/2, whose first part other terms may cancel."""
+    """max(a, b) is (a + b)/2 + abs(a - b)/2."""
     first, second = (argument.terms for argument in extreme.arguments)
     gap = Call("abs", (Sum((*first, *(Term(-t.weight, t.factors) for t in second))),))
     mean = (Term(weight * t.weight / 2, t.factors) for t in (*first, *second))

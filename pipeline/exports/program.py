@@ -92,7 +92,8 @@ class Program:
                 raise UserError(f"{port!r} cannot be a port; these can: {listing(numbers, 30)}")
             pins[name] = numbers[name]
         inputs += [item for item in pins.values() if item not in inputs]
-        columns = [item.name for item in [*saved.inputs, *saved.targets, *inputs]]
+        columns = [item.name for item in [*saved.inputs, *inputs]]
+        columns += [target.name for target in saved.targets]
         routines = [Routine(saved.target(name), model) for name, model in models.items()]
         return cls(saved.name, inputs, routines, [*pins.values()], [*dict.fromkeys(columns)])
 

@@ -75,8 +75,10 @@ class Section:
 
     def _entry(self, which: str, title: str, equation: Equation) -> Entry:
         target, inside, edges = self.target, equation.inside, equation.edges
-        figures = [inside.median, inside.p90, inside.worst] if inside else [None] * 3
-        misses = ["–" if m is None else self.miss(m) for m in [*figures, edges and edges.worst]]
+        misses = (
+            [*map(self.miss, (inside.median, inside.p90, inside.worst))] if inside else ["–"] * 3
+        )
+        misses.append(self.miss(edges.worst) if edges else "–")
         text = equation_text(target.name, equation.model)
         option = f"--model {shlex.quote(f'{target.name}={which}')}"
         return Entry(which, title, equation, grade(target, equation), misses, text, option)

@@ -82,8 +82,8 @@ def test_the_error_of_measuring_is_not_modelled_but_a_small_true_term_is():
     assert kept(1, 1e-3, 1e-5, 1e-7, 1e-8, 5e-9) == [1, 1e-3, 1e-5, 1e-7, 1e-8, 5e-9]
 
 
-def fitted(y, loss="auto", **columns):
-    return CaffeineRegressor(effort=0.1, loss=loss).fit(pd.DataFrame(columns), y)
+def fitted(y, **columns):
+    return CaffeineRegressor(effort=0.1).fit(pd.DataFrame(columns), y)
 
 
 def noise(size):
@@ -107,7 +107,7 @@ def test_a_ratio_of_currents_keeps_whole_exponents():
 
 def test_a_magnitude_is_written_with_abs():
     a, b, _ = COLUMNS
-    short = fitted(5 * np.abs(a - 2 * b) + noise(0.01), "squared", a=a, b=b).short_
+    short = fitted(5 * np.abs(a - 2 * b) + noise(0.01), a=a, b=b).short_
     assert calls(short.expression) == {"abs"} and short.size <= 9
 
 
