@@ -51,10 +51,21 @@ def time_small_fits(scratch: Path) -> None:
         time_command("the same with `--no-baselines`", *words, "--no-baselines")
 
 
+def time_run(study: str, scratch: Path) -> None:
+    command = [sys.executable, "-m", "pipeline", "run", study, "--out", str(scratch)]
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
+        assert run.stdout
+        next(line for line in run.stdout if b" = " in line)
+        show(f"`run {study}`, to its first equation", start)
+        run.stdout.read()
+    if run.returncode:
+        raise subprocess.CalledProcessError(run.returncode, command)
+    show("to its end: simulations, refining, equations, baselines and report", start)
+
+
 def time_study(study: str, scratch: Path) -> None:
-    time_command(
-        f"`run {study}`: generate, search, baselines, report", "run", study, "--out", scratch
-    )
+    time_run(study, scratch)
     task, saved, start = load_task(scratch), read_models(scratch), time.perf_counter()
     report_html(task, dict.fromkeys(saved.select(), task), saved, [], "")
     show(f"its report ({(scratch / REPORT_FILE).stat().st_size / 1e6:.2f} MB)", start)

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--refine",
         type=count,
         metavar="N",
-        help="how many of the training rows are chosen (default: a third; none with --design)",
+        help="how many of the training rows are chosen (default: a fifth; none with --design)",
     )
     add_modelling_arguments(parser)
 

@@ -5,6 +5,7 @@ import numpy as np
 from caffeine.engine.archive import undominated
 from caffeine.engine.rounding import NEAR_EXACT
 from caffeine.engine.search import Outcome, Settings
+from caffeine.expression import inputs_in
 from caffeine.fitting.guard import Guard
 from caffeine.fitting.tuner import Finished, Tuner
 from caffeine.tidying import tidied
@@ -46,4 +47,6 @@ def _trade_off(candidates: list[Finished], tuner: Tuner, settings: Settings) -> 
 
     allowed = [each for each in candidates if each.size <= settings.max_size]
     ranked = sorted(allowed, key=lambda each: (each.size, loss(each)))
-    return [ranked[i] for i in undominated(np.array([*map(loss, ranked)]))]
+    front = [ranked[i] for i in undominated(np.array([*map(loss, ranked)]))]
+    # A bare input is as small as the constant, which must stay: usefulness is judged against it.
+    return [tuner.constant(), *front] if inputs_in(front[0].expression) else front

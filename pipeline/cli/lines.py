@@ -11,6 +11,7 @@ from pipeline.modelling.comparison import (
     mean_error,
     subset_text,
 )
+from pipeline.modelling.grades import is_poor
 from pipeline.modelling.misses import EXACT, miss_text
 from pipeline.store.condition import Condition
 from pipeline.store.dataset import Output
@@ -19,7 +20,8 @@ from pipeline.text.wording import count, listing, quantity
 
 KEY = "Misses are the median / 90th percentile / worst, on rows that the equations never saw."
 LONGEST_SHOWN = 160  # characters; a longer `best` is for a program or the report
-_ADVICE = "try more rows, narrower ranges, or --where to keep only the rows that work"
+ADVICE = "try more rows, narrower ranges, or --where to keep only the rows that work"
+ADVICE_IF_RANDOM = "the deck draws random numbers; turn them off, or model an output's sigma"
 
 
 def textbook_lines(output: Output, textbook: Textbook, scale: Scale) -> list[str]:
@@ -28,15 +30,19 @@ def textbook_lines(output: Output, textbook: Textbook, scale: Scale) -> list[str
     return [f"  {output.name} = {equation.text}", f"      {_errors(equation, scale, output.unit)}"]
 
 
-def target_lines(target: Target, shown: list[Target], earlier: Target | None) -> list[str]:
+def target_lines(
+    target: Target, shown: list[Target], earlier: Target | None, advice: str
+) -> list[str]:
     """The equations, each with its misses below it. `earlier` is the one that this replaces."""
     if not target.useful:
-        lines = [f"  {target.name}: no useful equation, as none beats a constant; {_ADVICE}"]
+        lines = [f"  {target.name}: no useful equation, as none beats a constant; {advice}"]
     elif target.short == target.best:
         lines = _equation_lines("short and best", target, target.equation("best"))
     else:
         lines = _equation_lines("short", target, target.equation("short"))
         lines += _equation_lines("best", target, target.equation("best"))
+    if is_poor(target):
+        lines.append(f"      POOR: too rough to design with; {advice}")
     if earlier and earlier.useful:
         lines.append(
             f"      best before: {_errors(earlier.equation(), earlier.scale, earlier.unit)}"

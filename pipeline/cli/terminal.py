@@ -13,7 +13,14 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from caffeine import Scale
 from pipeline.cli.command import INTERRUPTED
-from pipeline.cli.lines import KEY, comparison_lines, target_lines, textbook_lines
+from pipeline.cli.lines import (
+    ADVICE,
+    ADVICE_IF_RANDOM,
+    KEY,
+    comparison_lines,
+    target_lines,
+    textbook_lines,
+)
 from pipeline.cli.output import print_utf8
 from pipeline.modelling.task import Task
 from pipeline.store.dataset import Output
@@ -32,6 +39,7 @@ class Terminal(Watcher):
         self._bar, self._step, self._heading = bar, bar.add_task(""), ""
         self._earlier: dict[str, Target] = {}
         self._shown: list[Target] = []
+        self._advice = ADVICE
 
     def track(self, doing: str, steps: Iterable[T], total: int) -> Iterator[T]:
         if self._bar.disable and total:
@@ -49,6 +57,8 @@ class Terminal(Watcher):
         print(text, file=sys.stderr)
 
     def task(self, task: Task) -> None:
+        if task.dataset and task.dataset.simulator_seeds:
+            self._advice = ADVICE_IF_RANDOM
         self.note("\nnote: ".join([task.summary(), *task.notes]))
 
     def earlier(self, targets: list[Target]) -> None:
@@ -58,7 +68,7 @@ class Terminal(Watcher):
         self._show("Textbook equations", textbook_lines(output, textbook, scale))
 
     def target(self, target: Target) -> None:
-        lines = target_lines(target, self._shown, self._earlier.get(target.name))
+        lines = target_lines(target, self._shown, self._earlier.get(target.name), self._advice)
         self._shown.append(target)
         self._show("Equations over the inputs", lines)
 

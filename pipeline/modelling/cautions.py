@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pipeline.errors import UserError
+from pipeline.modelling.grades import is_poor
 from pipeline.modelling.loading import files_digest, load_task
 from pipeline.modelling.task import Task
 from pipeline.store.dataset import DATASET_FILE
@@ -33,6 +34,8 @@ def cautions(saved: SavedModels, path: Path | None, names: Iterable[str]) -> lis
         messages.append(
             f"there is no useful equation for {listing(useless)}: none beats a constant by much"
         )
+    if poor := [target.name for target in targets if is_poor(target)]:
+        messages.append(f"the equations of {listing(poor)} are poor: too rough to design with")
     unbounded = [target for target in targets if target.selection.where and not target.condition]
     return messages + [
         f"{target.name} was fitted only where {' and '.join(target.selection.where)}"

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
+from pipeline.modelling.grades import Grade, grade
 from pipeline.modelling.misses import ABSOLUTE_UNITS, miss_text
 from pipeline.modelling.task import Task
 from pipeline.report.equations import Shown, equation_text, shown
-from pipeline.report.grades import Grade, grade
 from pipeline.report.influence import Influence, Surface
 from pipeline.report.plots import MOST_DOTS, curve_charts, fit_charts, front_chart
 from pipeline.store.models import Equation, Target

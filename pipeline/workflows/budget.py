@@ -3,7 +3,7 @@
 from pipeline.errors import UserError
 
 REFINE_SIMULATIONS = 60  # of `refine`
-REFINED_SHARE = 1 / 3  # of `run`'s training rows
+REFINED_SHARE = 0.2  # of `run`'s training rows; more would cost accuracy inside the box
 FEWEST_DRAWN = 40  # rows on which a first equation can be trusted to choose more
 
 

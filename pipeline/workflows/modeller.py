@@ -11,6 +11,7 @@ from pipeline.modelling.consistent import balanced_equation, declared_units
 from pipeline.modelling.constants import fit_formula, template_of
 from pipeline.modelling.decibels import with_decibel_form
 from pipeline.modelling.fitting import Found, by_target, search
+from pipeline.modelling.misses import EXACT
 from pipeline.modelling.options import Options
 from pipeline.modelling.parallel import spread
 from pipeline.modelling.task import Task
@@ -135,7 +136,8 @@ class Modeller:
             if chained.beats(probe.expected[probe.best] / FAR_AHEAD, probe.scale):
                 settings = self.options.quick(EFFORT_BEHIND_A_CHAIN)
         found = fit(settings)
-        if chained.beats(found.expected[found.best], found.scale):
+        is_exact = found.front[found.best].train_error < EXACT
+        if not is_exact and chained.beats(found.expected[found.best], found.scale):
             return found.with_best(chained.chain, chained.seconds)
         return found
 

@@ -52,6 +52,7 @@ def refine_folder(
         earlier = read_models(folder).targets if (folder / MODELS_FILE).exists() else []
         modellers = _modellers(folder, earlier, focus, options, watcher)
         Shelf(folder, modellers[0].task, named=True)  # a refusal comes before the simulations
+        watcher.task(modellers[0].task)
         watcher.earlier(earlier)
         add_doubtful_rows(folder, modellers, simulations, focus, simulator)
         parts: list[Results] = []

@@ -9,6 +9,7 @@ import pytest
 from caffeine import ExtrapolationWarning
 from pipeline import api
 from pipeline.cli.command import run_command
+from pipeline.modelling.grades import is_poor
 from pipeline.modelling.regimes import learn_condition
 from sampling import Variable
 
@@ -146,3 +147,11 @@ def test_noise_gets_advice_in_place_of_an_equation(tmp_path, capsys):
     assert run_command("model", [*words, "--no-baselines"]) == 0
     printed = capsys.readouterr().out
     assert "no useful equation" in printed and "try more rows" in printed and "y =" not in printed
+
+
+@pytest.mark.parametrize("noise", [0.02, 2])
+def test_an_equation_that_noise_swamps_is_called_poor(noise):
+    table = draw(400, a=(1, 10))
+    y = table.a + noise * np.random.default_rng(1).normal(size=400)
+    target = fit(table.assign(y=y)).saved.target("y")
+    assert target.useful and is_poor(target) == (noise > 1)

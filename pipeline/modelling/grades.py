@@ -29,3 +29,8 @@ def grade(target: Target, equation: Equation) -> Grade:
         if miss <= of_constant * usual and share <= of_value:
             return Grade(word, word)
     return Grade("poor", "poor")
+
+
+def is_poor(target: Target) -> bool:
+    """Whether `best` beats a constant, but by too little to design with."""
+    return target.useful and grade(target, target.equation("best")).tone == "poor"
