@@ -64,7 +64,9 @@ def guide(X: pd.DataFrame, y: pd.Series, seed: int) -> Run:
     errors, seconds = [], []
     limits: dict[str, Any] = {"operators": OPERATORS, "exponents": EXPONENTS, "max_depth": 1}
     for budget in BUDGETS:
-        regressor = CaffeineRegressor(random_state=seed, max_time=budget, max_terms=7, **limits)
+        regressor = CaffeineRegressor(
+            random_state=seed, max_time=budget, max_terms=7, loss="squared", **limits
+        )
         started = time.perf_counter()
         front = regressor.fit(X, y).front_
         seconds.append(time.perf_counter() - started)

@@ -39,7 +39,7 @@ def python(*words: object) -> None:
 
 def calls(shape: tuple[int, int, int], folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
     X, Y = table(*shape)
-    regressors = {search: CaffeineRegressor(search=search) for search in SEARCHES}
+    regressors = {search: CaffeineRegressor(search=search, loss="squared") for search in SEARCHES}
     for search, regressor in regressors.items():
         yield f'`fit`, one output, `search="{search}"`', partial(regressor.fit, X, Y.y0)
     many = pd.concat([X] * 100)

@@ -6,7 +6,7 @@ from caffeine.model import Model
 
 
 class Front(tuple[Model, ...]):
-    """Models, simplest first, each with less training error than the one before."""
+    """Models, simplest first, each with less training loss than the one before."""
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row a model."""

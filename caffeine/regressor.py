@@ -134,7 +134,7 @@ class CaffeineRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         if (model := model or self.model_) not in self._misses:
             raise ValueError("expected_misses needs a model of front_")
-        return self._misses[model].astype(float)
+        return self._misses[model].copy()
 
     def disagreement(self, X: Any) -> np.ndarray:
         """For each row, the standard deviation on `scale_` among `model_` and `committee_`."""

@@ -37,7 +37,7 @@ def against_black_boxes(split: Split, seed: int) -> dict[str, Any]:
 
 def against_table_1(table: pd.DataFrame, name: str) -> dict[str, Any]:
     size, error = TABLE_1[name]
-    front = CaffeineRegressor().fit(table.iloc[:, :OTA_INPUTS], table[name]).front_
+    front = CaffeineRegressor(loss="squared").fit(table.iloc[:, :OTA_INPUTS], table[name]).front_
     ours = [model for model in front if model.size <= size][-1]
     published = {"output": name, "published nodes": size, "published error": error}
     return {**published, "nodes": ours.size, "error": round(100 * ours.train_error, 2)}

@@ -1,6 +1,7 @@
 """Recovery of known formulas from 200 clean rows with four idle inputs, beside Operon."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 import sympy
 
 from benchmarks.regression.formulas import IDLE_INPUTS, TEXTBOOK, Formula, feynman
-from benchmarks.regression.rivals import METHODS, in_processes
+from benchmarks.regression.rivals import METHODS, in_processes, ours
 from caffeine import relative_error
 
 # Operon computes in single precision, so the two are compared on being close.
@@ -23,7 +24,8 @@ def measure(
 ) -> dict[str, Any]:
     rng = np.random.default_rng(seed)
     (X, y), (X_test, y_test) = formula.sample(200, rng), formula.sample(1000, rng)
-    result = METHODS[method](X, y, seconds, seed, extra)
+    search = partial(ours, loss="auto") if method == "ours" else METHODS[method]
+    result = search(X, y, seconds, seed, extra)
     predicted = result.chosen.predict(X_test)
     error = relative_error(y_test, predicted, float(np.ptp(y)))
     X_test[:, -IDLE_INPUTS:] = X_test[::-1, -IDLE_INPUTS:]

@@ -1,5 +1,6 @@
 """The box of the inputs as a unit cube, and the values of y that are plausible within it."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -72,7 +73,7 @@ class Box:
             return float(y.mean()), float(y.mean())
         inverse = np.linalg.pinv(cube - centre, PARALLEL)
         slopes = inverse @ (y - y.mean())
-        noise = np.linalg.norm(y - y.mean() - (cube - centre) @ slopes) / np.sqrt(rows - inputs - 1)
+        noise = math.hypot(*(y - y.mean() - (cube - centre) @ slopes)) / np.sqrt(rows - inputs - 1)
         sure = np.maximum(np.abs(slopes) - SURE * noise * np.linalg.norm(inverse, axis=1), 0)
         rises = np.sign(slopes) * sure * np.array([-centre, 1 - centre])
         return float(y.mean() + rises.min(axis=0).sum()), float(y.mean() + rises.max(axis=0).sum())

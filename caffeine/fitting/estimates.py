@@ -26,7 +26,7 @@ def own_misses(found: Finished, tuner: Tuner) -> np.ndarray:
 
 def in_order_of(misses: np.ndarray, sample: np.ndarray) -> np.ndarray:
     """The sample's quantiles, dealt to the rows by the rank of their misses."""
-    return np.quantile(sample, _ranks(misses), method="nearest")
+    return np.sort(sample)[np.rint(_ranks(misses) * (len(sample) - 1)).astype(int)]
 
 
 def rescaled(held_out: np.ndarray, theirs: np.ndarray, ours: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from caffeine.engine.data import Problem
 
 # With fewer rows, those held out say less than PRESS does.
 FEWEST_ROWS = 40
+# But PRESS says nothing about what lies between the levels of a sweep.
+FEWEST_SWEPT_ROWS = 12
 # In a sweep, every level of every input has this many rows on average.
 ROWS_A_LEVEL = 2
 
@@ -23,13 +25,13 @@ class Folds(NamedTuple):
 def split(problem: Problem, count: int, used: Sequence[int]) -> Folds:
     """Whole levels of the `used` inputs if the rows are a sweep, or else rows at random."""
     rows = len(problem.y)
-    if count == 0 or rows < FEWEST_ROWS:
+    if count == 0 or rows < FEWEST_SWEPT_ROWS:
         return Folds([])
     if swept := _swept_inputs(problem, used):
         turns = [divmod(k, len(swept)) for k in range(count)]
         masks = [_inner_levels(problem.X[:, swept[which]], turn) for turn, which in turns]
         return Folds([mask for mask in masks if mask.any()], by_levels=True)
-    return Folds([np.arange(rows) % count == k for k in range(count)])
+    return Folds([np.arange(rows) % count == k for k in range(count if rows >= FEWEST_ROWS else 0)])
 
 
 def _swept_inputs(problem: Problem, used: Sequence[int]) -> list[int]:

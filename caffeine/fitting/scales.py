@@ -69,7 +69,7 @@ def _has_one_sign(y: np.ndarray) -> bool:
 
 def _knee(y: np.ndarray) -> float:
     """Where only a few rows are zero or of the other sign, the rest are all beyond the knee."""
-    minority = min(np.mean(y <= 0), np.mean(y >= 0))
+    minority = min(float(np.mean(y <= 0)), float(np.mean(y >= 0)))
     return float(f"{np.quantile(np.abs(y[y != 0]), min(minority, KNEE)):.1g}")
 
 

@@ -20,6 +20,8 @@ LUCK, LUCK_A_NODE = 6.0, 1.5
 RASH, RASHNESS = 0.9, 8
 # A short equation has at most this many nodes, and every so many more must halve its error.
 SHORT_SIZE, NODES_PER_HALVING = 32, 14
+# An exact one may have this many.
+EXACT_SIZE = 48
 # Clutter, such as an odd exponent, counts as this many nodes.
 CLUTTER_NODES = 0.5
 # It has at least this share of the halvings that a short one can have.
@@ -83,9 +85,10 @@ class Evidence(NamedTuple):
 
     def short(self) -> int:
         """The knee of the front, among models that have most of what a short one can give."""
-        count = np.count_nonzero(self.sizes[: self.best() + 1] <= SHORT_SIZE)
-        if self.press[count - 1] <= self.exact:
-            return int(count - 1)
+        best = self.best()
+        if self.press[best] <= self.exact and self.sizes[best] <= EXACT_SIZE:
+            return best
+        count = np.count_nonzero(self.sizes[: best + 1] <= SHORT_SIZE)
         losses = np.maximum((self.usual * self._handicaps())[:count], GOOD_ENOUGH)
         halvings = 0.5 * np.log2(losses[0] / losses)
         merit = halvings - (self.sizes + CLUTTER_NODES * self.clutter)[:count] / NODES_PER_HALVING

@@ -62,7 +62,7 @@ def verdict_on(
     """`choice` has the places in `found` of the best model and of the short one."""
     objective, problem, (best, short) = tuner.objective, tuner.objective.problem, choice
     front = Front(_model(*pair, tuner) for pair in zip(found, misses, strict=True))
-    as_given = (problem.as_given(each, np.nan).astype(np.float32) for each in misses)
+    as_given = (problem.as_given(each, np.nan) for each in misses)
     return Verdict(
         front,
         front[best],

@@ -12,8 +12,9 @@ DEFAULT_SECONDS = 5.0
 EPOCHS = 60
 LONGEST_EPOCH = 0.25 * SECOND
 FIRST_EPOCH = 0.01 * SECOND
-# Of `max_time`, this share is left for tuning and rounding the front, but at most these seconds.
-FINISHING = 0.12
+# Of `max_time`, a share is left for finishing the front, but at most some seconds: under plain
+# squares, and where there are held-out fronts to finish too.
+FINISHING, FINISHING_WITH_FOLDS = (0.12, 0.12), (0.3, 1.0)
 # The default budget is for a table of this shape. It grows with the rows within these factors, and
 # shrinks for fewer inputs, of which each table has as if SPARE_INPUTS more.
 USUAL_ROWS, USUAL_INPUTS, ROW_FACTORS, SPARE_INPUTS = 243, 10, (0.4, 2.5), 2
@@ -57,7 +58,8 @@ class Budget:
     def progress(self) -> float:
         """From 0 to 1."""
         if seconds := self.settings.max_time:
-            return self.time_spent() / (1 - FINISHING / max(seconds, 1.0))
+            share, most = FINISHING_WITH_FOLDS if self.settings.folds else FINISHING
+            return self.time_spent() / (1 - min(share, most / seconds))
         return self.spent / self.total
 
     def is_over(self, cost: float, exact: bool) -> bool:

@@ -197,3 +197,10 @@ def test_ten_rows_are_enough_for_a_simple_law():
     X = sizes(10, 0, "gro", 1, 30)
     found = fit(X, X.g * X.r * X.o / (X.r + X.o), effort=0.1)
     assert found.useful_ and found.model_.train_error < 1e-12
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_stated_misses_do_not_depend_on_the_unit(unit):
+    X = sizes(60, 0, "a")
+    found = fit(X, unit * (50 + X.a + noise(60, 0.1)), effort=0.02)
+    assert 0.04 < np.median(found.expected_misses()) / unit < 0.12
