@@ -13,6 +13,7 @@ import pandas as pd
 
 from caffeine import ExtrapolationWarning, Front, Model
 from caffeine.compiling import compile_in_background
+from pipeline.cli.simulation_options import GENERATION_OPTIONS, SIMULATOR_OPTIONS
 from pipeline.errors import UserError
 from pipeline.exports import export_models
 from pipeline.modelling.cautions import cautions
@@ -38,6 +39,7 @@ __all__ = [
     "model",
     "predict",
     "refine",
+    "run",
     "size",
     "verify",
 ]
@@ -195,6 +197,36 @@ def refine(
     }
     folder = Path(folder)
     results = refine_folder(folder, simulations, _listed(target), options, simulator, Watcher())
+    _warn(results.warnings())
+    return Equations(results.models, results.scores, folder)
+
+
+def run(
+    study: str | Path = "ota",
+    out: str | Path = DEFAULT_FOLDER,
+    *,
+    vary: Names = (),
+    refine: int | None = None,
+    target: Names = (),
+    baselines: bool = True,
+    **options: Any,
+) -> Equations:
+    """Generate, refine and model. `options` are those of `generate` and of the search."""
+    compile_in_background()
+
+    from pipeline.modelling.options import Options
+    from pipeline.workflows.running import draw_rows, model_and_refine
+    from pipeline.workflows.watcher import Watcher
+
+    simulator = {name: options.pop(name) for name in SIMULATOR_OPTIONS if name in options}
+    generation = {name: options.pop(name) for name in GENERATION_OPTIONS if name in options}
+    folder, generation["vary"] = Path(out), _listed(vary)
+    dataset, to_choose = draw_rows(study, folder, refine, generation | simulator)
+    settings = Options(
+        {"random_state": dataset.seed} | options, simulator.get("jobs") or -1, baselines
+    )
+    selection = Selection(targets=_listed(target), seed=dataset.seed)
+    results = model_and_refine(folder, selection, to_choose, settings, simulator, Watcher())
     _warn(results.warnings())
     return Equations(results.models, results.scores, folder)
 

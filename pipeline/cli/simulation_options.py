@@ -8,7 +8,18 @@ from typing import Any
 from pipeline.store.files import DEFAULT_FOLDER
 from pipeline.text.numbers import parse_number, refuse_ambiguous
 
-_GENERATION = ("vary", "train", "test", "edge", "around", "spread", "seed", "design", "overwrite")
+SIMULATOR_OPTIONS = ("jobs", "timeout", "scheduler", "allow_shell")
+GENERATION_OPTIONS = (
+    "vary",
+    "train",
+    "test",
+    "edge",
+    "around",
+    "spread",
+    "seed",
+    "design",
+    "overwrite",
+)
 
 
 def add_vary_argument(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +42,7 @@ def add_simulator_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def simulator_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("jobs", "timeout", "scheduler", "allow_shell")}
+    return {name: getattr(args, name) for name in SIMULATOR_OPTIONS}
 
 
 def add_generation_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +76,7 @@ def settle_study(args: argparse.Namespace) -> None:
 
 
 def generation_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in _GENERATION} | simulator_options(args)
+    return {name: getattr(args, name) for name in GENERATION_OPTIONS} | simulator_options(args)
 
 
 def show_messages() -> None:

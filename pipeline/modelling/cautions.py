@@ -7,7 +7,7 @@ from pipeline.errors import UserError
 from pipeline.modelling.grades import is_poor
 from pipeline.modelling.loading import files_digest, load_task
 from pipeline.modelling.task import Task
-from pipeline.store.dataset import DATASET_FILE
+from pipeline.store.dataset import DATASET_FILE, read_dataset
 from pipeline.store.files import MODELS_FILE
 from pipeline.store.models import PARTIAL_FILE, SavedModels, Target
 from pipeline.text.wording import listing
@@ -89,6 +89,15 @@ class Sources:
     def is_local(self, target: Target) -> bool:
         """Whether it was modelled from the folder's own rows."""
         return self._path(target) == self.folder
+
+    def is_gone(self, target: Target) -> bool:
+        """Whether it is an output that the folder's study no longer has."""
+        if not self.is_local(target) or target.selection.define:
+            return False
+        dataset = read_dataset(self.folder)
+        return target.name not in {output.name for output in dataset.outputs} | {
+            item.name for item in dataset.inputs
+        }
 
     def _path(self, target: Target) -> Path | None:
         """Format 1 kept no origin; there, only a generated folder's own rows can be found."""

@@ -195,7 +195,10 @@ def _add_unseen_rows(task: Task, reader: _PartReader, data: Any, test: Any) -> N
     if sizes.get("edge"):
         task.edge = unseen(read_table(Path(data, EDGE_FILE)), "edge", [])
     if test is None and not sizes.get("test"):
-        held, note = hold_out(task.train.X, task.names, task.selection.seed)
+        # Chosen rows are no fair test, and adding some must not move the others.
+        drawn = max(len(task.train) - (dataset.added if dataset else 0), 1)
+        held, note = hold_out(task.train.X[:drawn], task.names, task.selection.seed)
+        held = np.pad(held, (0, len(task.train) - drawn))
         task.coarse = coarse_levels(task.train.X) if held.any() and not dataset else {}
         task.train, task.test = task.train.take(~held), task.train.take(held)
         task.notes.append(note)

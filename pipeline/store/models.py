@@ -215,9 +215,9 @@ class SavedModels(BaseModel):
         order = {item.name: place for place, item in enumerate(self.inputs)}
         return sorted(used.values(), key=lambda item: order.get(item.name, len(order)))
 
-    def merged_into(self, earlier: "SavedModels") -> "SavedModels":
+    def merged_into(self, earlier: Sequence[Target]) -> "SavedModels":
         """These equations, with the earlier ones of other outputs."""
-        targets = list({t.name: t for t in (*earlier.targets, *self.targets)}.values())
+        targets = list({t.name: t for t in (*earlier, *self.targets)}.values())
         inputs = {item.name: item for target in targets for item in target.inputs}
         inputs |= {item.name: item for item in self.inputs}
         complete = self.complete and all(target.complete for target in targets)

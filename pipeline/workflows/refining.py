@@ -117,7 +117,7 @@ def _modellers(
 ) -> list[Modeller]:
     """One for each way in which the folder's outputs were modelled, and one for new outputs."""
     sources, alike = Sources(folder), dict[str, list[Target]]()
-    for target in filter(sources.is_local, earlier):
+    for target in (t for t in earlier if sources.is_local(t) and not sources.is_gone(t)):
         alike.setdefault(repr((target.selection, target.options)), []).append(target)
     known = [target.name for targets in alike.values() for target in targets]
     plans = [

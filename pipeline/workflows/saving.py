@@ -51,12 +51,16 @@ class Shelf:
         if earlier:
             texts[PREVIOUS_FILE] = (self.folder / MODELS_FILE).read_text(encoding="utf-8")
         if earlier and (self.in_place or earlier.name == models.name):
-            kept = [target for target in earlier.targets if target.name not in tasks]
-            names, sources = {target.name for target in kept}, Sources(self.folder)
+            sources = Sources(self.folder)
+            gone = [target.name for target in earlier.targets if sources.is_gone(target)]
+            notes += [f"the study no longer has {listing(gone)}; see {PREVIOUS_FILE}"] * bool(gone)
+            current = [target for target in earlier.targets if target.name not in gone]
+            kept = [target for target in current if target.name not in tasks]
+            names = {target.name for target in kept}
             old_scores = read_comparison(self.folder / COMPARISON_FILE)
             scores = [score for score in old_scores if score.target in names] + scores
             tasks |= {target.name: its for target in kept if (its := sources.task(target))}
-            models = models.merged_into(earlier)
+            models = models.merged_into(current)
             stale = [target.name for target in kept if sources.have_changed(target)]
             notes += [f"kept the equations of {listing(t.name for t in kept)}"] * bool(kept)
             notes += [f"those of {listing(stale)} are stale: their rows have changed"] * bool(stale)

@@ -160,3 +160,23 @@ def test_a_row_of_the_users_is_modelled_and_never_overwritten(folder):
     with pytest.raises(api.UserError, match=r"train\.csv is your own"):
         api.refine(folder, 2)
     assert len(rows(folder)["train"]) == 21
+
+
+def test_with_no_test_set_the_held_out_rows_stay_the_same(drawn, tmp_path):
+    sizes = {"vary": VARY, "test": 0, "target": "drop"}
+    api.run(drawn.parent / "diode.cir", tmp_path, train=20, **sizes, **QUICK)
+    before = load_task(tmp_path).test.X
+    api.run(drawn.parent / "diode.cir", tmp_path, train=24, refine=4, **sizes, **QUICK)
+    assert read_dataset(tmp_path).added == 4
+    np.testing.assert_array_equal(load_task(tmp_path).test.X, before)
+
+
+def test_an_output_that_left_the_study_leaves_the_equations(drawn, tmp_path):
+    for name in ("old", "new"):
+        (tmp_path / "study.toml").write_text(
+            f'[benches.diode]\ndeck = "{drawn.parent}/diode.cir"\n'
+            f'[outputs]\n{name} = {{ formula = "r*v" }}\n'
+        )
+        api.run(tmp_path, tmp_path / "data", vary=VARY, train=12, test=4, target=name, **QUICK)
+    assert list(api.load(tmp_path / "data")) == ["new"]
+    assert list(api.load(tmp_path / "data" / "models.previous.json")) == ["old"]
