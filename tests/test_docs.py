@@ -11,11 +11,16 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+LINK = r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)"
 FILE_NAME = re.compile(r"[*#] ([\w./-]+\.\w+)\n")
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-@each_page
+def each_page_with(pattern):
+    pages = [page for page in PAGES if re.search(pattern, page.read_text(encoding="utf-8"), re.M)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@each_page_with("^```(sh|python)$")
 def test_examples_run(page, tmp_path):
     """Shell blocks run in turn; a page's Python blocks then run as one script."""
     tools = tmp_path / ".bin"
@@ -45,8 +50,13 @@ def test_examples_run(page, tmp_path):
         run(sys.executable, "-c", script)
 
 
-@each_page
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", BLOCK.sub("", page.read_text(encoding="utf-8")))
+    return {re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings}
+
+
+@each_page_with(LINK)
 def test_links_lead_somewhere(page):
-    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
-    targets = re.findall(r"\]\((?!http|#)([^)#\s]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(LINK, BLOCK.sub("", page.read_text(encoding="utf-8"))):
+        target = page.parent / (name or page.name)
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"

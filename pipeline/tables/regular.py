@@ -27,6 +27,7 @@ def read_regular(source: Source, marks: str) -> list[np.ndarray] | None:
         return None
     import pandas as pd
 
+    is_exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)  # to the last digit
     frame = pd.read_csv(
         io.BytesIO(text),
         sep=delimiter,
@@ -34,6 +35,7 @@ def read_regular(source: Source, marks: str) -> list[np.ndarray] | None:
         decimal=marks,
         na_values=_FAILED,
         low_memory=False,
+        **({} if is_exact else {"float_precision": "round_trip"}),
     )
     return [frame[column].to_numpy() for column in frame]
 

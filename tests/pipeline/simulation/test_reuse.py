@@ -127,7 +127,7 @@ def test_a_row_that_the_user_added_is_not_lost(run, tmp_path):
 def test_any_command_s_points_are_shared(run, tmp_path):
     table, *_ = run()
     study = load_study(tmp_path / "study.toml", corners=["temp=27,85"])
-    r = pd.read_csv(tmp_path / "out/train.csv")["r"][0]
+    r = float(pd.read_csv(tmp_path / "out/train.csv", dtype=str)["r"][0])
     with Simulations(study, tmp_path / "out", jobs=1) as simulations:
         assert sorted(point["r"] for point, _ in simulations.known()) == approx(sorted(table["r"]))
         rows = simulations.rows([{"r": r, "temp": 27}, {"temp": 85}, {"R": 1e3, "temp": 85}])

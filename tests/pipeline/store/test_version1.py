@@ -30,7 +30,7 @@ def edit(name, old, new):
 
 
 def test_it_predicts_the_same_numbers_and_exports():
-    then = pd.read_csv("predicted.csv")
+    then = pd.read_csv("predicted.csv", dtype=object).map(float)
     assert api.predict(RESULTS, RESULTS / "test.csv").to_dict("list") == then.to_dict("list")
     exported = {}
     exec(api.export(RESULTS, "python"), exported)
