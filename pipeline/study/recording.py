@@ -86,7 +86,8 @@ def run_bench(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed:
         for signal in measurement.signals:
             if signal not in plot:
                 plot[signal] = _signal(spice, analysis, names.get(analysis), signal, index)
-    _add_spares(spice, names, run.plots)
+    is_drawn = any(values.get(draw.name) for draw in bench.deck.draws)  # one of thousands
+    _add_spares(spice, names, run.plots, 0 if is_drawn else SPARE_BYTES)
     spice.clear()
     _measure_long_plots(run, bench, values)
     return run
@@ -147,9 +148,10 @@ def _signal(
     return np.sqrt(signal) if is_square else signal
 
 
-def _add_spares(spice: "Ngspice", names: Mapping[str, str], plots: dict[str, Plot]) -> None:
+def _add_spares(
+    spice: "Ngspice", names: Mapping[str, str], plots: dict[str, Plot], room: int
+) -> None:
     """Each plot's axis; and the top level's other vectors, outputs first, while they fit."""
-    room = SPARE_BYTES
     for analysis in [key for kind in _WITH_SPARES for key in names if key.split()[0] == kind]:
         name, plot = names[analysis], plots.get(analysis, {})
         scale = _axis_name(spice, name)

@@ -17,6 +17,7 @@ from pipeline.variation.mixture import Mixture, aimed_at
 from pipeline.variation.surface import Surface, fit_surface
 
 LEAST_PLAIN = 100
+LEAST_FOR_YIELD = 40  # where the yield matters more than sigma
 PLAIN_SHARE = 0.2  # of a large budget
 LEAST_AIMED = 50
 COMMON = 0.1  # a failure rate that needs no aiming
@@ -28,6 +29,7 @@ _SURPRISES, _INWARDS = 6, 0.85
 _SMOOTH = 0.005  # of the variance: where curves leave more, planes are tried
 _FACETED = 0.5  # of what the curves leave: planes must leave less, to be taken
 _FAR, _CLOSE = 1e6, 0.1  # sigmas
+_TINY = 1e-150
 _SLACK, _LEAST_SLACK = 2.0, 0.01  # times the worst error seen, and sigmas
 
 
@@ -60,9 +62,11 @@ Run = Callable[[np.ndarray], Runs]
 Margins = Callable[[np.ndarray], np.ndarray]  # quantities -> (rows, margins); negative fails
 
 
-def plain_rows(budget: int, draws: int) -> int:
+def plain_rows(budget: int, draws: int, is_for_yield: bool = False) -> int:
     """How many runs of a budget to spend on plain draws, before any is aimed."""
-    rows = max(LEAST_PLAIN, 2 * draws, round(PLAIN_SHARE * budget))
+    rows = max(
+        LEAST_FOR_YIELD if is_for_yield else LEAST_PLAIN, 2 * draws, round(PLAIN_SHARE * budget)
+    )
     return rows if draws and budget - rows >= LEAST_AIMED else budget
 
 
@@ -109,7 +113,7 @@ class _Guess:
         self.runs, self.margins = runs, margins
         self.surfaces = [_fit(runs.z, column) for column in self._columns(runs).T]
         spreads = np.ma.masked_invalid(self._margins(self._columns(runs))).std(axis=0)
-        self.scales = np.ma.filled(spreads, 0) + 1e-150
+        self.scales = np.ma.filled(spreads, 0) + _TINY
 
     def __call__(self, z: np.ndarray) -> np.ndarray:
         return self._least(self._predicted(z))
@@ -127,7 +131,8 @@ class _Guess:
         return np.column_stack([self.margins(columns[:, :-1]), columns[:, -1]])
 
     def _least(self, columns: np.ndarray) -> np.ndarray:
-        scaled = self._margins(columns) / self.scales
+        # So that a constant which lies right on its limit is far from failing.
+        scaled = (self._margins(columns) + _FAR * _TINY) / self.scales
         return np.nan_to_num(scaled, nan=_FAR).clip(-_FAR, _FAR).min(axis=1)
 
     def doubt(self, runs: Runs) -> float:

@@ -65,8 +65,10 @@ class Surface(NamedTuple):
 def fit_surface(z: np.ndarray, y: np.ndarray, curved: bool = True) -> Surface:
     """Rows where `y` is not finite are left out."""
     z, y = z[np.isfinite(y)], y[np.isfinite(y)]
-    best = Surface(float(y.mean()) if len(y) else np.nan)
-    if not z.size or np.ptp(y) == 0:
+    if len(set(y)) < 2:
+        return Surface(float(y[0]) if len(y) else np.nan)  # a mean would round
+    best = Surface(float(y.mean()))
+    if not z.size:
         return best
     if (slope := sparse_weights(z, y)).any():
         line = Ridge(_unit(slope), np.empty(0), np.array([np.linalg.norm(slope), 0]))

@@ -39,7 +39,7 @@ def sign_off(
     study, built = source.study, as_built(source, design)
     points = [{**built, **corner} for corner in corners]
     rows = source.rows(points)
-    trial = try_draws(source, points, specs, mc - 1, seed) if mc > 1 else None
+    trial = try_draws(source, points, specs, mc - 1, seed, bool(least_yield)) if mc > 1 else None
     values = _values(study, rows, specs, trial)
     units = output_units(study, rows)
     judged = [

@@ -23,13 +23,18 @@ class Trial(NamedTuple):
 
 
 def try_draws(
-    source: Source, points: Sequence[Point], specs: Sequence[Spec], rows: int, seed: int
+    source: Source,
+    points: Sequence[Point],
+    specs: Sequence[Spec],
+    rows: int,
+    seed: int,
+    is_for_yield: bool,
 ) -> Trial:
     """Simulates `rows` draws at each of `points`. Specs on statistics do not bear on a draw."""
     specs = [spec for spec in specs if not spec.statistics]
     draws = len(source.study.draws)
     sampler = _Sampler(source, points, seed)
-    z = plain_draws(failures.plain_rows(rows, draws) if specs else rows, draws, seed)
+    z = plain_draws(failures.plain_rows(rows, draws, is_for_yield) if specs else rows, draws, seed)
     drawn = sampler.simulate(z)
     judge = _Judge(specs, drawn)
     first = judge.runs(z, drawn)

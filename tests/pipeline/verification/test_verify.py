@@ -32,8 +32,8 @@ print vd
 """
 # vos is normal with mean 1m and sigma 5m, of which va has 36 % and vb 64 %; size is its magnitude.
 SOURCES = """* sources
-.param scale=1
-va a 0 {agauss(1m,3m*scale,1)}
+.param scale=1 gain=0.1
+va a 0 {agauss(10m*gain,3m*scale,1)}
 vb b a {agauss(0,12m*scale,3)}
 .control
 op
@@ -76,6 +76,7 @@ def test_corners_equal_plain_ngspice_and_the_worst_is_marked(write, capsys):
 
 def test_a_four_sigma_yield_on_two_sides_and_a_second_run_from_the_store(write):
     arguments = write("s.cir", SOURCES), "--mc", "400", "--require", "size<=21m"
+    arguments += "--set", "gain=0.1", "--require", "gain>=0.1"  # right on its limit
     status, found = verify(*arguments, "--yield", "0.9999")
     rate = stats.norm.sf(4) + stats.norm.sf(4.4)
     assert 1 / 1.5 < (1 - found["yield"]["value"]) / rate < 1.5
