@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from caffeine.products.form import Bracket, Form, Product, columns_in, mapped, replaced, walk
-from caffeine.products.layout import laid_out, with_small_angles
+from caffeine.products.layout import as_corrections, laid_out, with_small_angles
 from caffeine.products.library import COLUMN_COST, Library, exponent_cost
-from caffeine.products.network import Network
-from caffeine.products.robust import descend, miss
+from caffeine.products.network import Network, value_of
+from caffeine.products.robust import descend, miss, spread
 
 BRACKET_COST = 1.0
 RECIPROCALS_COST = 3.0  # more, for admittances in series, which can stand in for any weight
@@ -21,8 +21,8 @@ FREE_WEIGHT_COST = 3.0  # and 1 more for each decade from 1
 INNER_WEIGHT_COST = 2.0  # more, for a free weight within a bracket
 OFFSET_COST, FAR_OFFSET = 10.0, math.radians(20)  # of an offset that far from a right angle
 READERS_PRICE = 0.03  # what a unit of cost must buy in log miss
-NEGLIGIBLE = 0.005  # a miss that no reader would pay to lessen
-PLAIN_LOSS = 1.2  # the factor by which plain constants may raise the miss
+NEGLIGIBLE = 0.0055  # a miss that no reader would pay to lessen: just under 0.05 dB
+PLAIN_LOSS = 1.2  # the factor by which plain constants may raise the median miss
 STEPS = 5
 SMALL = (1, 2, 1 / 2, 3, 4, 1 / 4)
 PLAIN = (*SMALL, 1 / (4 * math.pi), 1 / (2 * math.pi), 1 / math.pi, 2 * math.pi)
@@ -53,18 +53,21 @@ def fit_of(
     return Fit(form, size, reading_cost(form, library))
 
 
-def plainest(
-    form: Form, rows: Rows, library: Library, floor: float, outer: Sequence[float] = PLAIN
-) -> Fit:
+def plainest(form: Form, rows: Rows, library: Library, floor: float, is_timing: bool = True) -> Fit:
     """With 1, 2, 2*pi and right angles for its constants, wherever the data allow.
 
-    `outer` lists the plain values of a factor on the whole.
+    Only a frequency or a time may have pi for a factor, and is written around its leading term.
     """
 
     def is_allowed(plain: Fit, fit: Fit) -> bool:
-        return plain.miss <= max(floor, PLAIN_LOSS * fit.miss)
+        new, old = (spread(rows.target - value_of(f.form, rows.logs)) for f in (plain, fit))
+        return new <= max(floor, PLAIN_LOSS * old)
 
-    fit = fit_of(laid_out(with_small_angles(form, rows.logs), library), rows, library, 4 * STEPS)
+    form, outer = (
+        laid_out(with_small_angles(form, rows.logs), library),
+        PLAIN if is_timing else SMALL,
+    )
+    fit = fit_of(as_corrections(form, rows.logs) if is_timing else form, rows, library, 4 * STEPS)
     square = fit.form._replace(offset=_right_angle(fit.form.offset))
     loose = not is_allowed(squared := fit_of(square, rows, library, 4 * STEPS, offset=False), fit)
     plain = fit if loose else squared

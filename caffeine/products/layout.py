@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from caffeine.products.form import Bracket, Form, Product, replaced, tidied, times, walk
+from caffeine.products.form import Bracket, Form, Product, mapped, replaced, tidied, times, walk
 from caffeine.products.library import Library
 from caffeine.products.network import value_of
 
@@ -58,6 +58,32 @@ def _clutter(form: Form, library: Library) -> float:
             is_reciprocal = len(term.powers) == len(below) == 1 and not term.brackets
             total += (RECIPROCAL if is_reciprocal else FRACTION) * bool(below)
     return total
+
+
+def as_corrections(form: Form, logs: np.ndarray) -> Form:
+    """A product with fractions in its brackets, as its leading term times factors 1 + something."""
+    inner = (term for path, term in walk(form.terms) if len(path) > 1 and len(term.powers) > 1)
+    if form.link != "log" or not any(power < 0 for term in inner for _, power in term.powers):
+        return form
+
+    def level(term: Product) -> float:
+        return float(np.median(value_of(Form("log", (term,)), logs)))
+
+    def change(term: Product) -> Product:
+        for place, (parts, exponent) in enumerate(term.brackets):
+            leader, *rest = sorted(parts, key=level, reverse=True)
+            shares = tuple(_times_bare(part, leader, -1) for part in rest)
+            bracket = Bracket((Product(brackets=leader.brackets), *shares), exponent)
+            term = _with_bracket(_times_bare(term, leader, exponent), place, bracket)
+        return term
+
+    return mapped(form, change)
+
+
+def _times_bare(term: Product, other: Product, exponent: float) -> Product:
+    """Times a power of the other's weight and columns."""
+    weight, free = term.weight * other.weight**exponent, term.free or other.free
+    return times(term, other.powers, exponent)._replace(weight=weight, free=free)
 
 
 def with_small_angles(form: Form, logs: np.ndarray) -> Form:

@@ -13,8 +13,8 @@ Dimension = tuple[float, ...]  # the exponent of each base unit
 
 # What a reader is charged, in the units of `Library.costs`.
 COLUMN_COST = 2.0
-HALF_COST = 3.0
-HIGHER_COST = 3.0  # for each power beyond the first
+HALF_COST = 5.0
+HIGHER_COST = 5.0  # for each power beyond the first
 MOST_KEPT = 6000
 MOST_EXPANDED = 300_000
 MOST_RECIPES_TRIED = 3000

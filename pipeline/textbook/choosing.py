@@ -10,9 +10,7 @@ from caffeine.products.cascade import PRECISE
 from caffeine.products.equations import in_own_units
 from caffeine.products.fitting import (
     NEGLIGIBLE,
-    PLAIN,
     READERS_PRICE,
-    SMALL,
     Fit,
     Rows,
     fit_of,
@@ -72,9 +70,9 @@ def choose(evidence: Evidence, rounds: int) -> Choice | None:
     if not (short := [fit for fit in fits if fit.cost <= LARGEST_COST]):
         return None
     rating = partial(merit, price=price, floor=floor)
-    outer = PLAIN if goal.dimension in (DIMENSIONS["Hz"], DIMENSIONS["s"]) else SMALL
+    is_timing = goal.dimension in (DIMENSIONS["Hz"], DIMENSIONS["s"])
     finalists = [
-        plainest(fit.form, simulated, library, floor, outer)._replace(miss=fit.miss)
+        plainest(fit.form, simulated, library, floor, is_timing)._replace(miss=fit.miss)
         for fit in sorted(short, key=rating)[:FINALISTS]
     ]
     plain = min(finalists, key=rating)

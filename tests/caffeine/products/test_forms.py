@@ -6,7 +6,7 @@ import pytest
 from caffeine.expression import evaluate
 from caffeine.products.form import Bracket, Form, Product, tidied, times
 from caffeine.products.goal import Column, Goal
-from caffeine.products.layout import laid_out, with_small_angles
+from caffeine.products.layout import as_corrections, laid_out, with_small_angles
 from caffeine.products.library import Library
 from caffeine.products.network import Network, value_of
 
@@ -34,7 +34,8 @@ def random_form(seed):
 @each_seed
 def test_rewriting_keeps_the_value(seed):
     form, logs = random_form(seed)
-    for other in (tidied(form), laid_out(form, LIBRARY), with_small_angles(form, logs)):
+    rewritten = as_corrections(form, logs), with_small_angles(form, logs)
+    for other in (tidied(form), laid_out(form, LIBRARY), *rewritten):
         assert value_of(other, logs) == pytest.approx(value_of(form, logs))
 
 
