@@ -141,7 +141,7 @@ def mapped(form: Form, change: Callable[[Product], Product]) -> Form:
     return form._replace(terms=tuple(map(within, form.terms)))
 
 
-def rescaled(form: Form, scales: Sequence[float], shifts: Sequence[float]) -> Form:
+def rescaled(form: Form, scales: np.ndarray, shifts: np.ndarray) -> Form:
     """The form that does to x what this one does to scale * x + shift, for each column."""
 
     def change(term: Product) -> Product:

@@ -64,9 +64,9 @@ class Goal(NamedTuple):
 
 
 class Column(NamedTuple):
-    """How a row of logarithms is read from input number `index`: as log|x|, or as x itself."""
+    """How a row of logarithms is read from input number `place`: as log|x|, or as x itself."""
 
-    index: int
+    place: int
     negated: bool = False
     linear: bool = False
 
@@ -76,8 +76,8 @@ class Column(NamedTuple):
 
 def to_term(product: Product, columns: Sequence[Column]) -> Term:
     powers = [(columns[column], float(power)) for column, power in product.powers]
-    factors: list[Factor] = [Input(c.index, e, c.negated) for c, e in powers if not c.linear]
-    if rates := [Term(e, (Input(c.index),)) for c, e in powers if c.linear]:
+    factors: list[Factor] = [Input(c.place, e, c.negated) for c, e in powers if not c.linear]
+    if rates := [Term(e, (Input(c.place),)) for c, e in powers if c.linear]:
         factors.append(Call("exp", (Sum(tuple(rates)),)))
     for terms, exponent in product.brackets:
         factors.append(Power(Sum(tuple(to_term(t, columns) for t in terms)), float(exponent)))

@@ -28,7 +28,7 @@ class Table(NamedTuple):
     ) -> "Table":
         """`inputs` has a row for each of `bounds`, and `steps` one of logarithms for each step."""
         columns = [Column(i, high < 0, low <= 0 <= high) for i, (low, high) in enumerate(bounds)]
-        logs = np.array([column.logs(inputs[column.index]) for column in columns])
+        logs = np.array([column.logs(inputs[column.place]) for column in columns])
         spreads = logs.std(axis=1) / USUAL_SPREAD
         linear = [column.linear for column in columns]
         scales = np.where(

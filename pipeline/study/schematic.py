@@ -120,7 +120,7 @@ def _are_twins(a: _Column, b: _Column) -> bool:
     """Two fixed elements may have one value by chance, so they are twins only if named alike."""
     if a.unit != b.unit or (a.parameter != b.parameter and a.unit != "A"):
         return False
-    near = np.count_nonzero(np.abs(a.values - b.values) <= TWINS * np.abs(a.values))
+    near = int(np.sum(np.abs(a.values - b.values) <= TWINS * np.abs(a.values)))
     is_fixed = a.parameter == b.parameter == "value" and not np.ptp(a.values)
     is_namesake = a.owner.instance.label[-1] == b.owner.instance.label[-1]
     return near >= 0.9 * len(a.values) and (is_namesake or not is_fixed)

@@ -121,8 +121,8 @@ class _Levels:
 
     def _capped(self, result: Sum, cascade: Cascade, rows: Rows) -> Sum:
         """Held within a plausible range, if it leaves that at some vertices of the inputs' box."""
-        low, high = np.transpose(self.bounds)[..., None]
-        vertices = np.where(np.random.default_rng(0).random((len(low), PROBES)) < 0.5, low, high)
+        ends = np.random.default_rng(0).integers(2, size=(len(self.bounds), PROBES))
+        vertices = np.take_along_axis(np.array(self.bounds, float), ends, axis=1)
         values = cascade.predict(self.table.logs(vertices, np.zeros((len(self.steps), PROBES))))
         room = ROOM * np.ptp(rows.target)
         for side, limit in ((-1, rows.target.min() - room), (1, rows.target.max() + room)):

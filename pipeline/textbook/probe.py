@@ -97,6 +97,7 @@ def _candidates(
     voltages = circuit.voltages(logs, np.exp(np.tile(SWEEP, (len(y), 1))))
     response = readings.logarithm(voltages.transpose(2, 0, 1))
     axis = np.broadcast_to(SWEEP, response.shape)
+    taken: list[tuple[Reading, Taken]]
     taken = [(readings.level, (response.real[..., k], axis[..., k])) for k in range(len(SWEEP))]
     taken += [(reading, reading(response, axis)) for reading in SWEPT]
     for sort, goal in goals:
