@@ -50,8 +50,8 @@ def ratios(folder: Path, jobs: int) -> Iterator[dict[str, Any]]:
         (median, p90), (process, _) = over.to_numpy()
         row = {"circuit": folder.name.rpartition("-")[0], "output": name, "miss": misses.iloc[0, 0]}
         row |= {"chain": isinstance(equations[name], Chain), "nodes": equations[name].size}
-        print(row := row | {"median": median, "p90": p90, "chained process": process}, flush=True)
-        yield row
+        print(f"{folder.name} {name}: {median:.2f}, {p90:.2f}", flush=True)
+        yield row | {"median": median, "p90": p90, "chained process": process}
 
 
 def report(runs: pd.DataFrame) -> None:

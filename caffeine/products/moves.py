@@ -24,15 +24,17 @@ from caffeine.products.network import Network
 from caffeine.products.robust import Screen
 
 # How many of the library's likeliest monomials are rated at each kind of place.
-TO_A_BRACKET, TO_A_COLUMN, IN_SERIES, TO_ONE, TO_THE_FORM = 1500, 400, 60, 1000, 2000
+TO_A_BRACKET, TO_A_COLUMN, TO_ONE, TO_THE_FORM = 1500, 400, 1000, 2000
 EACH_PLACE = 2
+GROUPS_PRICED = 40  # of those that gain most
 LARGEST_LOG = 40.0  # squares stay within single precision
 
 Rated = tuple[float, Callable[[], Form]]  # the gain expected, less the price of what is added
-Hint = tuple[Powers, np.ndarray]  # a product that terms are likely to hold, and its logarithm
 
 
 class Moves:
+    """`hints` are products that the terms of a sum are likely to hold."""
+
     def __init__(
         self, library: Library, logs: np.ndarray, dimension: np.ndarray, hints: Sequence[Powers]
     ) -> None:
@@ -40,11 +42,11 @@ class Moves:
         self._tables: dict[Any, np.ndarray] = {}
         groups = library.groups
         width = groups.columns.shape[1]
+        # A group's square, as a sum over cells of the matrix of the columns' products.
         left, right = np.triu_indices(width)
         self._cells = groups.columns[:, left] * len(logs) + groups.columns[:, right]
         self._cell_weights = groups.exponents[:, left] * groups.exponents[:, right]
         self._cell_weights *= 2 - (left == right)
-        self._strangeness = groups.costs - library.costs(*groups[:2]).sum(axis=1)
 
     def growths(self, form: Form, target: np.ndarray, price: float, count: int) -> Iterator[Form]:
         """The most promising changes, when a unit of cost must buy `price` in log miss."""
@@ -93,7 +95,7 @@ class Moves:
         held[[column for column, _ in term.powers]] = [power for _, power in term.powers]
         for size in (1.0, 0.5):
             gains = screen.gain(2 * size * np.abs(along) - size**2 * own)
-            rows = _largest(gains, 40)
+            rows = _largest(gains, GROUPS_PRICED)
             steps = size * np.where(along[rows] < 0, -1, 1)
             columns, before = groups.columns[rows], held[groups.columns[rows]]
             after = before + steps[:, None] * groups.exponents[rows]
@@ -115,15 +117,12 @@ class Moves:
             rest = times(term, old, -exponent)
             return place(rest._replace(brackets=(*term.brackets, bracket)))
 
-        sites: list[tuple[Powers, list[float], int]] = [((), [1.0, -1.0, -0.5], TO_ONE)]
+        sites: list[tuple[Powers, list[float]]] = [((), [1.0, -1.0, -0.5])]
         for column, power in term.powers:
-            sign, one = float(self.library.signs[column]), max(-1.0, min(power, 1.0))
-            sites += [
-                (((column, s),), [s * one], n)
-                for s, n in ((sign, TO_A_COLUMN), (-sign, TO_A_COLUMN))
-            ]
-        for old, exponents, count in sites:
-            options, logs = self._table(self.library.dimension(old), count)
+            one = max(-1.0, min(power, 1.0))
+            sites += [(((column, sign),), [sign * one]) for sign in (1.0, -1.0)]
+        for old, exponents in sites:
+            options, logs = self._table(self.library.dimension(old), TO_A_COLUMN if old else TO_ONE)
             if old not in self._tables:
                 self._tables[old] = _raised(logs, self._log(old))
             along, own = screen.moments(self._tables[old], pull)

@@ -15,7 +15,7 @@ MOST_QUANTITIES = 10
 
 def chained_process(task: Task, finding: Finding) -> np.ndarray | None:
     """Its predictions for the test rows, through the quantities that matter most to the chain."""
-    if not finding.choice:
+    if not finding.choice or finding.choice.evidence.goal.link == "sum":
         return None
     evidence = finding.choice.evidence
     columns, y = device_rows(task, finding.output, MOST_ROWS)
