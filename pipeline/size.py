@@ -75,10 +75,10 @@ def execute(args: argparse.Namespace) -> int:
         raise UserError("give one objective; make the others specs, or add them up in one formula")
     show_messages()
     out = args.out or Path(args.study if is_generated(args.study) else DEFAULT_FOLDER) / SIZED_FILE
-    objectives = (next(iter(given), None) for given in (args.minimize, args.maximize))
+    minimize, maximize = (next(iter(given), None) for given in (args.minimize, args.maximize))
     sized = size_design(
         args.study,
-        Request(args.require, *objectives, args.least_yield),
+        Request(args.require, minimize, maximize, args.least_yield),
         vary=args.vary,
         corners=[*args.corner, *args.set],
         sweep=args.sweep,

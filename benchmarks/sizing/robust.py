@@ -4,7 +4,6 @@ python -m benchmarks.sizing.robust [--circuits DIR] [--seeds N]
 """
 
 import argparse
-import itertools
 import re
 import subprocess
 import tempfile
@@ -13,9 +12,12 @@ from statistics import NormalDist
 
 from benchmarks.sizing.cases import OPAMP_SPECS
 from pipeline import api
+from pipeline.simulation.corners import combinations
+from pipeline.simulation.simulations import Simulations
+from pipeline.study.load import load_study
 from pipeline.verification.specs import read_specs
 
-CORNERS = {"process": "tt,ss,ff,sf,fs", "temp": "-40,125", "vsup": "1.62,1.98"}
+CORNERS = ["process=tt,ss,ff,sf,fs", "temp=-40,125", "vsup=1.62,1.98"]
 AVT, LIMIT, YIELD, DRAWS = 5e-3, 2e-3, 0.99, 2000  # V*um, V
 PAIR = f"""* a Pelgrom pair, balanced by feedback
 .param w=4 l=1
@@ -49,6 +51,20 @@ def plain_ngspice(folder: Path, deck: str) -> list[tuple[str, float]]:
     return [(name, float(v)) for name, v in re.findall(r"(?m)^(\w+) *= *(\S+)$", done.stdout)]
 
 
+def met_in_plain_ngspice(source: Path, design: dict[str, float], folder: Path) -> list[bool]:
+    """At each corner, from a deck with only the models in use: the whole library takes 20 s."""
+    study, met = load_study(source, corners=CORNERS), []
+    with Simulations(study, jobs=1) as store:
+        for corner in combinations(study.corners):
+            decks = store.decks(design | corner)
+            (folder / ".spiceinit").write_text(decks[".spiceinit"])
+            values = design | dict(plain_ngspice(folder, decks["amp.cir"]))
+            met.append(
+                all(spec.holds(values) for spec in read_specs([OPAMP_SPECS], values, ["cl"]))
+            )
+    return met
+
+
 def corners(study: Path, folder: Path, seed: int) -> str:
     sized = api.size(
         study,
@@ -60,13 +76,7 @@ def corners(study: Path, folder: Path, seed: int) -> str:
         seed=seed,
         jobs=1,
     )
-    specs, met = read_specs([OPAMP_SPECS], [*sized.units], ["cl"]), []
-    for process, temp, vsup in itertools.product(*(v.split(",") for v in CORNERS.values())):
-        deck = re.sub(r"(?m)^(\.lib .*) tt$", rf"\1 {process}", sized.decks["amp.cir"])
-        deck = re.sub(r"(?m)^\.temp .*\n", "", deck).replace("vsup=1.8", f"vsup={vsup}")
-        deck = deck.replace(".control", f".temp {temp}\n.control", 1)
-        values = sized.design | dict(plain_ngspice(folder / "sized_decks", deck))
-        met.append(all(spec.holds(values) for spec in specs))
+    met = met_in_plain_ngspice(study, sized.design, folder)
     first = sized.progress[0][0] if sized.progress else None
     return (
         f"{sum(met)} of {len(met)} corners met in plain ngspice; power {sized.objective:.4g} W; "
@@ -87,9 +97,9 @@ def least_area(folder: Path, seed: int) -> str:
     )
     assert sized.objective and sized.yield_
     deck = sized.decks["pair.cir"].replace(
-        ".control\n", f".control\nsetseed {seed + 1}\nrepeat {DRAWS}\nreset\n"
+        ".control\n", f".control\nsetseed {seed + 1}\nrepeat {DRAWS}\nreset\n", 1
     )
-    draws = plain_ngspice(folder, deck.replace(".endc", "destroy all\nend\n.endc"))
+    draws = plain_ngspice(folder, deck.replace(".endc", "destroy all\nend\n.endc", 1))
     passed = sum(abs(vos) <= LIMIT for _, vos in draws)
     exact = 2 * (AVT * NormalDist().inv_cdf((1 + YIELD) / 2) / LIMIT) ** 2
     stated = ", ".join(f"{key} {value:.4f}" for key, value in sized.yield_.items())

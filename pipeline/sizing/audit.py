@@ -18,7 +18,8 @@ from pipeline.verification.signoff import sign_off
 NEAR = 0.03  # a demand with less room than this may come to bind
 MOVED = 0.04  # of the cube's diagonal: farther than this, the draws are measured again
 LEAST_DRAWS, FEW_DRAWS, MOST_DRAWS = 20, 300, 800  # for a confirmation, at each corner
-DRAWS_SHARE, MOST_SHARE = 0.25, 0.5  # of the budget: as a rule, and rather than have few
+DRAWS_SHARE, MOST_SHARE = 0.25, 0.75  # of the budget: as a rule, and rather than have too few
+AIMED_DRAWS = 100  # beside the plain ones, or a yield is only counted
 INTERVAL = 3.0  # about the half-width of a failure rate's, as a share of it, from one draw
 SIGMA_DRAWS = 200  # enough where no yield is asked
 SIGMA_ALLOWANCE = 1.015  # for the error of a confirmation
@@ -57,7 +58,11 @@ class Auditor:
     def _draws(self, corners: int) -> int:
         """For a confirmation at so many corners, in all."""
         most = corners * (MOST_DRAWS if self._brief.goals.least_yield else SIGMA_DRAWS)
-        least = min(corners * FEW_DRAWS, MOST_SHARE * self._budget)
+        enough = min(
+            corners * (rows_for(len(self._brief.study.draws)) + AIMED_DRAWS),
+            MOST_SHARE * self._budget,
+        )
+        least = max(enough, min(corners * FEW_DRAWS, self._budget / 2))
         return int(min(most, max(least, DRAWS_SHARE * self._budget))) * self._brief.needs_draws
 
     def _drawn_corners(self, exam: Exam) -> list[int]:

@@ -76,7 +76,7 @@ class Descent:
 
     def open(self, most: int) -> None:
         """A few designs at right angles, unless the ledger has as many near enough."""
-        x, is_known = self.ledger.X[self.centre], np.isfinite(self.ledger.sides).all(axis=2)
+        x, is_known = self.ledger.X[self.centre], np.isfinite(self.ledger.sides.sum(axis=2))
         is_near = np.linalg.norm(self.ledger.X - x, axis=1) < MOST_RADIUS * self._diagonal
         others = (is_near & (is_known >= is_known[self.centre]).all(axis=1)).sum() - 1
         count = min(max(2, round(OPENING * len(x))) - others, most)

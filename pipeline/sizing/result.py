@@ -43,6 +43,7 @@ class Sized:
     confirmed: str  # over what
     design: dict[str, float]
     simulated: dict[str, float]  # at the corner that is most like the deck
+    simulated_at: dict[str, Any]  # that corner
     predicted: dict[str, float]  # by the saved equations
     corrected: dict[str, float]  # by local models of the designs before this one
     specs: list[SpecResult]

@@ -77,14 +77,12 @@ class Search:
             fruitless = 0 if _is_gain(before, self.best) else fruitless + 1
 
     def _may_restart(self) -> bool:
-        """Once the specs are met, only where a design costs one simulation."""
+        """Once the specs are met, not where a gain would need confirming over draws."""
         assert self.ledger
         exam = self.ledger.exam
         if not len(self.brief.cube) or self._affordable(exam) < 2 * len(self.brief.cube):
             return False
-        return not self.is_met or (
-            bool(self.brief.goals.objective) and not self.brief.has_conditions
-        )
+        return not self.is_met or (bool(self.brief.goals.objective) and not self.brief.needs_draws)
 
     @property
     def is_met(self) -> bool:

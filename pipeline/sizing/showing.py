@@ -61,7 +61,8 @@ def design_table(sized: "Sized") -> Cells:
 
 
 def output_table(sized: "Sized") -> Cells:
-    columns = {"equation": sized.predicted, "SPICE": sized.simulated}
+    where = f" at {described(sized.simulated_at)}" if sized.corners[1:] else ""
+    columns = {"equation": sized.predicted, f"SPICE{where}": sized.simulated}
     if len(sized.corners) > 1:
         seen = {n: [c.simulated[n] for c in sized.corners if n in c.simulated] for n in sized.units}
         columns["lowest"] = {name: min(values) for name, values in seen.items() if values}

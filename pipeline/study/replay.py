@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.spice.bins import with_needed_bins
 from pipeline.spice.deck import Deck, whole_deck
-from pipeline.spice.script import without_empty_blocks
+from pipeline.spice.script import ANALYSES, without_empty_blocks
 from pipeline.spice.written import keeps_script, to_keep
 from pipeline.study.benches import FROM_STUDY
 from pipeline.study.recording import Runner, solved_widths, with_fields
@@ -14,6 +14,8 @@ from sampling import Point
 
 if TYPE_CHECKING:
     from pipeline.spice.ngspice import Ngspice
+
+_QUIT = "if $?batchmode", "quit", "end"
 
 
 def replay_decks(runner: Runner, study: Study, point: Point, seed: int) -> dict[str, str]:
@@ -36,9 +38,16 @@ def own_decks(runner: Runner, study: Study, point: Point, seed: int) -> dict[str
         deck = bench.deck
         is_own = keeps_script(deck) and all(card.file != FROM_STUDY for card in deck.commands)
         lines = to_keep(deck, is_own).filled(values)
-        lines = [*lines, ".end"] if is_own else whole_deck(lines, _script(bench, values))
+        lines = _ended(lines) if is_own else whole_deck(lines, _script(bench, values))
         decks.append((bench.name, lines, _startup(deck, is_flat=False)))
     return _files(decks)
+
+
+def _ended(lines: list[str]) -> list[str]:
+    """`ngspice -b` exits with status 1 if a script has not quit and no dot analysis follows."""
+    words = {word for line in lines for word in line.lower().split()[:1]}
+    is_scripted = ".endc" in words and words.isdisjoint(f".{verb}" for verb in ANALYSES)
+    return [*lines, *[".control", *_QUIT, ".endc"] * is_scripted, ".end"]
 
 
 def _netlist(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: int) -> list[str]:
@@ -48,7 +57,7 @@ def _netlist(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: 
 
 def _script(bench: Bench, values: Mapping[str, float]) -> list[str]:
     commands = with_fields((card.text for card in bench.deck.commands), bench, values)
-    return ["set num_threads=1", *without_empty_blocks(commands), "if $?batchmode", "quit", "end"]
+    return ["set num_threads=1", *without_empty_blocks(commands), *_QUIT]
 
 
 def _startup(deck: Deck, is_flat: bool) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ For the least a1 + a2, the areas are as 4 to 1, and add up to (5m / sigma)^2.
 """
 
 import math
+import subprocess
 from statistics import NormalDist
 
 import pytest
@@ -48,6 +49,9 @@ def test_a_sigma_is_met_with_nearly_the_least_area(least_area):
     assert found.met and sigma_of(found.design) <= 0.5e-3
     assert found.specs[0].value == pytest.approx(sigma_of(found.design), rel=0.005)
     assert found.objective <= 1.05 * 100
+    deck = found.decks["pair.cir"]
+    assert deck.startswith("* two offsets") and "agauss(0, 4m, 1)/sqrt(a1)" in deck
+    subprocess.run(["ngspice", "-b"], input=deck, text=True, capture_output=True, check=True)
 
 
 def test_a_yield_that_the_budget_cannot_show_is_not_met(least_area):
