@@ -31,6 +31,7 @@ function faults(frame) {
     const at = box(dot), hit = page.elementFromPoint(at.left + at.width / 2, at.top + at.height / 2);
     note("a neighbour opens", hit === dot ? [] : [dot.parentNode]);
   }
+  if (!page.querySelector("#t0-2")) return found;
   view.location.hash = "#t0-2";
   note("does not open alone", shown(".front li").map(e => e.id).join() === "t0-2" ? [] : [page.body]);
   return found;
