@@ -36,6 +36,8 @@ def clutter(expression: Sum) -> float:
             limits = _VANISHING, TINY, _SMALL if len(term.factors) == 1 else _VANISHING
             total += _DISGUISE * sum(size < limit for limit in limits)
         total += _ROOT_OF_SQUARE * sum(bool(square_under(factor)) for factor in term.factors)
+        exponentials = sum(isinstance(f, Call) and f.operator == "exp" for f in term.factors)
+        total += _ODD * max(exponentials - 1, 0)
     return total
 
 

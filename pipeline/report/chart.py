@@ -17,7 +17,7 @@ from pipeline.report.axes import Axis
 WIDTH, HEIGHT = 320, 200
 _TOP, _BOTTOM = 8, 180
 _CHARACTER = 8.0  # the width of one in a tick's label, at most
-_REACH = 9.0  # of a link, around its dot
+_REACH = 3.5  # of a link, around its dot
 
 
 class Link(NamedTuple):
@@ -70,15 +70,17 @@ class Chart:
         self.marks.append(f'<path class="line {style}" d="{path}"/>')
 
     def links(self, links: Sequence[Link]) -> None:
-        """Dots to click. Each reaches half way to its nearest neighbour, so none covers another."""
+        """Dots to click. One that would touch an earlier one is left out."""
+        drawn: dict[tuple[float, float], Link] = {}
         points = self._points([link.x for link in links], [link.y for link in links])
-        for index, (link, (a, b)) in enumerate(zip(links, points, strict=True)):
-            others = points[:index] + points[index + 1 :]
-            reach = min([_REACH, *(math.dist((a, b), other) / 2 for other in others)])
+        for point, link in zip(points, links, strict=True):
+            if all(math.dist(point, other) >= 2 * _REACH for other in drawn):
+                drawn[point] = link
+        for (a, b), link in drawn.items():
             self.marks.append(
                 f'<a href="#{link.anchor}"><title>{escape(link.title)}</title>'
                 f'<path class="dots {link.style}" d="M{a} {b}h0"/>'
-                f'<circle cx="{a}" cy="{b}" r="{reach:.2f}"/></a>'
+                f'<circle cx="{a}" cy="{b}" r="{_REACH}"/></a>'
             )
 
     def svg(self) -> Markup:

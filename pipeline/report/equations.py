@@ -11,7 +11,7 @@ from caffeine.typesetting import WIDTH, Typeset, scientific
 from pipeline.report.mathml import MathNotation, lines_html
 
 # The characters that fit across a printed page and across a phone, in the smallest type used.
-_WIDE, _NARROW = 100, 44
+_WIDE, _NARROW = 88, 44
 _CUTS = (WIDTH, 140, 100, 70, 50, 36, 24)
 
 

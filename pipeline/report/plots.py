@@ -40,7 +40,8 @@ def front_chart(target: Target, anchor: str) -> Markup:
         Link(size, miss, styles.get(n, "other"), f"{anchor}-{n}", f"Equation {n}: {size} nodes")
         for n, (size, miss) in enumerate(zip(sizes, misses, strict=True), 1)
     ]
-    chart.links(sorted(links, key=lambda link: link.style != "other"))
+    chart.line(sizes, misses, "ideal")
+    chart.links(sorted(links, key=lambda link: link.style == "other"))
     return chart.svg()
 
 
