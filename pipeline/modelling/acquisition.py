@@ -6,16 +6,13 @@ from itertools import cycle, islice
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from pipeline.modelling.assessment import Conditions
-from pipeline.modelling.fitting import search
+from pipeline.modelling.fitting import Found
 from pipeline.modelling.misses import EXACT, span_of
-from pipeline.modelling.options import Options
 from pipeline.modelling.task import Task
-from pipeline.store.dataset import Output
+from pipeline.store.condition import Condition
 from pipeline.store.indicators import indicators
 from sampling import Point, Space
 
-COMMITTEE_EFFORT = 0.04
 FEWEST_CANDIDATES = 3000
 CANDIDATES_A_CHOICE = 10
 # Candidates are drawn from the unit cube stretched by one of these, and clipped back into it:
@@ -56,25 +53,18 @@ def as_rows(space: Space, points: Sequence[Point]) -> np.ndarray:
     return np.column_stack(columns).astype(float)
 
 
-def doubts(
-    task: Task, outputs: Sequence[Output], X: np.ndarray, options: Options
-) -> list[np.ndarray]:
-    """For each output that is not yet exact, how far quick searches disagree at each row of X.
+def doubt_about(
+    task: Task, name: str, fit: Found, condition: Condition | None, X: np.ndarray
+) -> np.ndarray | None:
+    """From 0 to 1, how far the fit's committee disagrees at each row of X; None if it is exact.
 
     It is 0 where the circuit is expected to fail, since a failed sample has no value to teach.
     """
-    conditions, columns, found = Conditions(task), dict(zip(task.names, X.T, strict=True)), []
-    for output in outputs:
-        rows, condition = task.rows_in(output.name, task.train), conditions.of_failures(output.name)
-        fit = search(task, output, rows, condition, options.quick(COMMITTEE_EFFORT))
-        if fit.interrupted:
-            raise KeyboardInterrupt
-        doubt = np.nan_to_num(fit.disagreement(X), posinf=0)
-        doubt *= condition.holds(columns) if condition else 1
-        doubt *= np.where(may_fail(task, output.name, X), IF_IT_MAY_FAIL, 1)
-        if np.quantile(doubt, WILDEST) > EXACT * span_of(fit.scale.forward(rows.y)):
-            found.append(np.minimum(doubt / np.quantile(doubt, WILDEST), 1))
-    return found
+    doubt = np.nan_to_num(fit.disagreement(X), posinf=0)
+    doubt *= condition.holds(dict(zip(task.names, X.T, strict=True))) if condition else 1
+    doubt *= np.where(may_fail(task, name, X), IF_IT_MAY_FAIL, 1)
+    wild, y = np.quantile(doubt, WILDEST), task.rows_in(name, task.train).y
+    return np.minimum(doubt / wild, 1) if wild > EXACT * span_of(fit.scale.forward(y)) else None
 
 
 def may_fail(task: Task, name: str, X: np.ndarray) -> np.ndarray:

@@ -1,10 +1,13 @@
 """The stages that take a task to its saved targets: textbook, chains, searches and baselines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib import metadata
 
+import numpy as np
+
 from caffeine import Scale
+from pipeline.modelling.acquisition import doubt_about
 from pipeline.modelling.assessment import Conditions, Judge, level_checks
 from pipeline.modelling.comparison import Score, equation_scores
 from pipeline.modelling.consistent import balanced_equation, declared_units
@@ -37,6 +40,7 @@ class Modeller:
         self.scores: list[Score] = []
         self.notes: list[str] = []
         self._findings: dict[str, Finding] = {}
+        self._probes: dict[str, Found] = {}  # the quick searches of refining's last round
         self._scales: dict[str, Scale] = {}  # on which each target was fitted
         self._formulas = by_target(options.given.get("formula"), task)
         by_target(options.given.get("start"), task)  # a mistake shows before the searches
@@ -57,6 +61,17 @@ class Modeller:
             self._findings[output.name] = finding
             judge = Judge(task, output)
             self.watcher.textbook(output, _assessed(judge, finding), judge.scale)
+
+    def doubts(self, outputs: Sequence[Output], X: np.ndarray) -> list[np.ndarray]:
+        """For each that is not yet exact, how unsure a quick search is at each row of X."""
+        conditions, found = Conditions(self.task), []
+        for output in outputs:
+            condition = conditions.of_failures(output.name)
+            probe = self._probes[output.name] = self._probe(output, condition)
+            if probe.interrupted:
+                raise KeyboardInterrupt
+            found.append(doubt_about(self.task, output.name, probe, condition, X))
+        return [doubt for doubt in found if doubt is not None]
 
     def targets(self, data: str) -> Iterator[Target]:
         """Each as its search ends. `data` is the task's path as the saved file should give it."""
@@ -121,6 +136,10 @@ class Modeller:
         self.scores += equation_scores(self.task, target, found.seconds)
         return target
 
+    def _probe(self, output: Output, condition: Condition | None) -> Found:
+        rows = self.task.rows_in(output.name, self.task.train)
+        return search(self.task, output, rows, condition, self.options.quick(PROBE_EFFORT))
+
     def _search(
         self, output: Output, condition: Condition | None, chained: Chained | None
     ) -> Found:
@@ -130,7 +149,7 @@ class Modeller:
         if chained is None:
             return fit(settings)
         if not settings.get("max_time"):
-            probe = fit(self.options.quick(PROBE_EFFORT))
+            probe = self._probes.get(output.name) or self._probe(output, condition)
             if probe.interrupted:
                 return probe
             if chained.beats(probe.expected[probe.best] / FAR_AHEAD, probe.scale):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.errors import UserError
-from pipeline.modelling.acquisition import as_rows, candidates, choose, doubts
+from pipeline.modelling.acquisition import as_rows, candidates, choose
 from pipeline.modelling.cautions import Sources
 from pipeline.modelling.loading import load_task
 from pipeline.modelling.options import Options, restored
@@ -104,7 +104,7 @@ def _next_points(
         if columns.keys() >= set(task.names):  # an equation over other outputs has no say
             outputs = [o for o in task.targets if not o.formula and _is_among(o.name, focus)]
             X = np.column_stack([columns[name] for name in task.names])
-            found += doubts(task, outputs, X, modeller.options)
+            found += modeller.doubts(outputs, X)
     return [points[index] for index in choose(space.cube(points), found, size, rng)]
 
 
