@@ -96,11 +96,11 @@ def main() -> None:
     )
     for name in args.cases:
         if name in CIRCUITS:
-            *circuit, rate = CIRCUITS[name]
-            found = on_circuit(*circuit, args.runs, args.jobs)
+            deck, spec, rate = CIRCUITS[name]
+            found = on_circuit(deck, spec, args.runs, args.jobs)
         else:
-            *function, rate = FUNCTIONS[name]
-            found = on_function(*function, args.runs)
+            margin, draws, rate = FUNCTIONS[name]
+            found = on_function(margin, draws, args.runs)
         value, low, high = np.array(list(found)).T / rate
         near, covered = sum((value > 1 / 1.5) & (value < 1.5)), sum((low <= 1) & (high >= 1))
         ratios = value.min(), value.max(), np.median(low), np.median(high)

@@ -39,7 +39,7 @@ def read_design_specs(path: Path) -> list[str]:
         data = json.loads(path.read_bytes())
         specs = data.get("specs", []) if isinstance(data, dict) and "design" in data else []
         texts = TypeAdapter(list[str]).validate_python([spec["spec"] for spec in specs])
-    return [text for text in texts if "<" in text or ">" in text]
+    return [text for text in texts if " = " not in text]  # a fixed input is in the design
 
 
 def read_design_digests(path: Path) -> dict[str, str]:

@@ -40,7 +40,7 @@ class Runs(NamedTuple):
 
     @property
     def failed(self) -> np.ndarray:
-        return self.causes.any(axis=1)
+        return np.asarray(self.causes.any(axis=1))
 
     def joined(self, more: "Runs") -> "Runs":
         return Runs(*map(np.concatenate, zip(self, more, strict=True)))

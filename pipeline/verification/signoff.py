@@ -143,7 +143,8 @@ def _distribution(study: Study, z: np.ndarray, drawn: Drawn, name: str) -> Distr
         return None
     if np.ptp(samples) <= _ROUNDING * np.abs(samples).max():
         return Distribution(float(samples[0]), 0.0, True, {}, samples)
-    spread, shares = spread_of(z, y), defaultdict(float)
+    spread = spread_of(z, y)
+    shares: dict[str, float] = defaultdict(float)
     for draw, share in zip(study.draws, spread.shares.tolist(), strict=True):
         shares[draw.device] += share
     ranked = dict(sorted(shares.items(), key=lambda item: -item[1]))

@@ -74,7 +74,8 @@ class _Judge:
         self.checks = list(dict.fromkeys(name for each in drawn for name in each.margins))
 
     def runs(self, z: np.ndarray, drawn: Sequence[Drawn]) -> Runs:
-        quantities, causes = [], []
+        quantities: list[np.ndarray] = []
+        causes: list[np.ndarray] = []
         for each in drawn:
             quantities += [*map(each.column, self.names), *map(each.margin, self.checks)]
             values = {name: each.column(name) for name in self.names}

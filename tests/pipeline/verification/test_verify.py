@@ -111,6 +111,12 @@ def test_a_corner_with_no_result_is_a_miss_with_its_reason(write):
     assert found["corners"][0]["faults"][0].startswith("bw: ")
     assert found["specs"][0]["corner"] == 1
 
+    write("rc.cir", Path("rc.cir").read_text().replace("1n", "{gauss(1n,0.1,1)}"))
+    _, found = verify("rc.cir", "--corner", "r=1,1k", "--require", "bw>1k", "--mc", "160")
+    assert [corner["failure_rate"] for corner in found["corners"]] == pytest.approx([1, 0])
+    assert found["yield"]["high"] < 0.03
+    assert found["mc"]["faults"] == ["159 plain runs gave no bw"]
+
 
 def test_a_sized_design_brings_its_specs_and_yields_to_corners(write):
     write("s.cir", stage())
