@@ -113,6 +113,7 @@ class _Guess:
         self.runs, self.margins = runs, margins
         self.surfaces = [_fit(runs.z, column) for column in self._columns(runs).T]
         spreads = np.ma.masked_invalid(self._margins(self._columns(runs))).std(axis=0)
+        self.shows_every_failure = not (self._columns(runs)[:, -1] < 0).any()
         self.scales = np.ma.filled(spreads, 0) + _TINY
 
     def __call__(self, z: np.ndarray) -> np.ndarray:
@@ -201,5 +202,6 @@ def _estimate(guess: _Guess, aim: Mixture, last: Runs, rng: np.random.Generator)
         np.concatenate([guessed.weights, shares, -shares]),
     )
     direct = Failures(total(weighted(last.failed, weights, unseen)), last.causes, shares)
-    bracketed = [guessed._replace(rate=bracket)] * (doubt < _CLOSE and bracket.value > 0)
+    is_close = doubt < _CLOSE and bracket.value > 0 and guess.shows_every_failure
+    bracketed = [guessed._replace(rate=bracket)] * is_close
     return min(direct, corrected, *bracketed, key=lambda found: found.width)

@@ -34,7 +34,7 @@ def weighted(events: np.ndarray, weights: np.ndarray, unseen: float) -> Estimate
     Unlike a normal interval, it stays honest with few events or none.
     """
     shares, extra = weights * events / len(events), unseen / len(events)
-    value, variance = float(shares.sum()), float(len(events) * shares.var())
+    value, variance = float(shares.sum()), float(shares @ shares)
     low = _gamma_quantile(value, variance, TAIL)
     return Estimate(value, low, _gamma_quantile(value + extra, variance + extra**2, 1 - TAIL))
 

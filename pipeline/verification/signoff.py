@@ -99,9 +99,9 @@ def _corner(
 
 
 def _worst(spec: Spec, corners: Sequence[Mapping[str, float]], units: Mapping) -> SpecResult:
-    """Of the corners that have a value, if any has."""
+    """A corner with no value is the worst."""
     margins = np.array([value_of(spec.margin, values) for values in corners])
-    worst = int(np.where(np.isnan(margins), np.inf, margins).argmin())
+    worst = int(margins.argmin())
     bound = spec.low if spec.subject is spec.high else spec.high
     return SpecResult(
         spec=spec.text,

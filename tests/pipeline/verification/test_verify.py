@@ -109,12 +109,12 @@ def test_a_corner_with_no_result_is_a_miss_with_its_reason(write):
     status, found = verify("rc.cir", "--corner", "r=1,1k", "--require", "bw>1k")
     assert (status, [corner["met"] for corner in found["corners"]]) == (1, [False, True])
     assert found["corners"][0]["faults"][0].startswith("bw: ")
-    assert found["specs"][0]["corner"] == 1
+    assert found["specs"][0]["corner"] == 0
 
     write("rc.cir", Path("rc.cir").read_text().replace("1n", "{gauss(1n,0.1,1)}"))
     _, found = verify("rc.cir", "--corner", "r=1,1k", "--require", "bw>1k", "--mc", "160")
     assert [corner["failure_rate"] for corner in found["corners"]] == pytest.approx([1, 0])
-    assert found["yield"]["high"] < 0.03
+    assert 0.01 < found["yield"]["high"] < 0.03
     assert found["mc"]["faults"] == ["159 plain runs gave no bw"]
 
 
