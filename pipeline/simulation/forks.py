@@ -19,7 +19,7 @@ from pipeline.spice.confinement import confine
 from pipeline.spice.failure import SampleError
 from pipeline.spice.guard import refuse_doubtful
 from pipeline.spice.ngspice import Ngspice
-from pipeline.study.study import Bench
+from pipeline.study.study import Bench, Widths
 
 RUNS_PER_FORK = 500  # ngspice leaks a little with each deck
 MAX_FORKS = 24
@@ -41,9 +41,10 @@ class Forks:
         """The runs from now on share one timeout."""
         self.deadline = time.monotonic() + self.timeout
 
-    def run(self, function: Callable[..., Any], bench: Bench, *arguments: Any) -> Any:
-        """`function(ngspice, bench, *arguments)`. Raises `SampleError` if that fails in any way."""
-        fork = self._idle.pop(id(bench), None) or self._fork(bench)
+    def run(self, function: Callable[..., Any], job: Bench | Widths, *arguments: Any) -> Any:
+        """`function(ngspice, job, *arguments)`. Raises `SampleError` if that fails in any way."""
+        bench = job.bench if isinstance(job, Widths) else job
+        fork = self._idle.pop(id(job), None) or self._fork(job, bench)
         seconds = max(self.deadline - time.monotonic(), 1e-3)
         try:
             fork.link.send((function, arguments, seconds))
@@ -56,14 +57,14 @@ class Forks:
             raise self._cause_of_death(fork.stop()) from None
         fork.runs += 1
         if is_clean and fork.runs < RUNS_PER_FORK and not bench.deck.leaves_state:
-            self._idle[id(bench)] = fork
+            self._idle[id(job)] = fork
         else:
             fork.stop()
         if isinstance(answer, Exception):
             raise answer
         return answer
 
-    def _fork(self, bench: Bench) -> "_Fork":
+    def _fork(self, job: Bench | Widths, bench: Bench) -> "_Fork":
         if len(self._idle) >= MAX_FORKS:
             self._idle.pop(next(iter(self._idle))).stop()
         # ngspice draws its transient noise as it starts, so forks of one start would share it.
@@ -75,11 +76,11 @@ class Forks:
         if (pid := os.fork()) == 0:
             for link in (self.owner, ours, *(fork.link for fork in self._idle.values())):
                 link.close()
-            self._serve(theirs, bench, scratch)
+            self._serve(theirs, job, bench, scratch)
         theirs.close()
-        return _Fork(pid, ours, scratch, bench)
+        return _Fork(pid, ours, scratch, job)
 
-    def _serve(self, link: Connection, bench: Bench, scratch: str) -> NoReturn:
+    def _serve(self, link: Connection, job: Bench | Widths, bench: Bench, scratch: str) -> NoReturn:
         """A fork's life. The alarm's default action ends it even inside ngspice."""
         try:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -89,7 +90,7 @@ class Forks:
                 signal.setitimer(signal.ITIMER_REAL, seconds)
                 try:
                     spice = spice or self._prepared(bench, scratch)
-                    answer = function(spice, bench, *arguments), not spice.broken
+                    answer = function(spice, job, *arguments), not spice.broken
                 except (SampleError, UserError) as error:
                     answer = error, False
                 except Exception as error:
@@ -126,9 +127,9 @@ class Forks:
 
 
 class _Fork:
-    def __init__(self, pid: int, link: Connection, scratch: str, bench: Bench) -> None:
+    def __init__(self, pid: int, link: Connection, scratch: str, job: object) -> None:
         self.pid, self.link, self.scratch = pid, link, scratch
-        self.bench = bench  # held, so that no other object takes its id
+        self.job = job  # held, so that no other object takes its id
         self.runs = 0
 
     def stop(self) -> int:

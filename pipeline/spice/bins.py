@@ -6,8 +6,11 @@ learn each device's size from ngspice itself. ngspice still chooses among the bi
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from pipeline.errors import UserError
 from pipeline.spice.deck import Deck
@@ -25,53 +28,63 @@ _LISTED_MOS = re.compile(r"stdout\s+\d+ : (m\S*)(?: \S+){4} (\S+)")
 _RESIZES = ("alter", "altermod", "alterparam", "reset", "mc_source")
 
 
-class Bin(NamedTuple):
-    line: int  # index in the netlist
+class Family(NamedTuple):
+    """The bins of one model."""
+
     model: str
-    limits: tuple[float, ...]
-    stand_in: str
+    lines: np.ndarray  # each bin's index in the netlist
+    limits: np.ndarray  # for each bin: lmin, lmax, wmin, wmax
+    stand_ins: dict[int, str]  # by line, for the first of each row of bins
 
-    def holds(self, length: float, width: float) -> bool:
-        lmin, lmax, wmin, wmax = self.limits
-        return lmin - EDGE <= length <= lmax + EDGE and wmin - EDGE <= width <= wmax + EDGE
+    def needed(self, sizes: Sequence[tuple[float, float]]) -> np.ndarray:
+        """The lines of the bins that hold any of these lengths and widths; all, if none does."""
+        at = np.reshape(sizes, (-1, 1, 2))
+        is_inside = (self.limits[:, ::2] - EDGE <= at) & (at <= self.limits[:, 1::2] + EDGE)
+        holds = is_inside.all(axis=2).any(axis=0)
+        return self.lines[holds] if holds.any() else self.lines
 
 
-def find_bins(deck: Deck) -> tuple[Bin, ...]:
+def find_bins(deck: Deck) -> tuple[Family, ...]:
     """The bins that may be left out: none, if the script could resize a device."""
     if any(card.keyword in _RESIZES for card in deck.commands):
         return ()
-    bins = []
+    limits: dict[str, dict[int, list[float]]] = defaultdict(dict)
+    stand_ins: dict[str, dict[int, str]] = defaultdict(dict)
     for line, card in enumerate(deck.circuit, 1):
         if match := _MOS_MODEL.match(card.text):
+            model = BIN_SUFFIX.sub("", match[1].lower())
             settings = {key.lower(): value for key, value in _SETTING.findall(card.text)}
             try:
-                limits = tuple(parse_number(settings.pop(key)) for key in _LIMITS)
+                limits[model][line] = [parse_number(settings.pop(key)) for key in _LIMITS]
             except (KeyError, UserError):
                 return ()
-            rest = " ".join(f"{key}={value}" for key, value in settings.items())
-            stand_in = f"{match[0]} {rest} lmin=0 lmax=1 wmin=0 wmax=1"
-            bins.append(Bin(line, BIN_SUFFIX.sub("", match[1].lower()), limits, stand_in))
-    return tuple(bins)
+            if line - 1 not in limits[model]:
+                rest = " ".join(f"{key}={value}" for key, value in settings.items())
+                stand_ins[model][line] = f"{match[0]} {rest} lmin=0 lmax=1 wmin=0 wmax=1"
+    return tuple(
+        Family(model, np.array(list(bins)), np.array(list(bins.values())), stand_ins[model])
+        for model, bins in limits.items()
+    )
 
 
-def with_needed_bins(spice: "Ngspice", netlist: list[str], bins: Sequence[Bin]) -> list[str]:
-    """The netlist with the other bins made comments, so that lines keep their numbers."""
+def with_needed_bins(spice: "Ngspice", netlist: list[str], bins: Sequence[Family]) -> list[str]:
+    """The netlist with "" in place of the other bins, so that lines keep their numbers."""
     if not bins:
         return netlist
-    sketch, kept = netlist.copy(), netlist.copy()
-    for previous, this in zip([None, *bins], bins, strict=False):
-        follows = previous and (previous.model, previous.line + 1) == (this.model, this.line)
-        sketch[this.line] = "*" if follows else this.stand_in
-    spice.load([*sketch, ".end"])
+    kept = np.array(netlist, object)
+    for family in bins:
+        kept[family.lines] = ""
+    sketch = kept.copy()
+    for family in bins:
+        sketch[list(family.stand_ins)] = list(family.stand_ins.values())
+    spice.load([*filter(None, sketch), ".end"])
     sizes = set() if spice.broken else set(_device_sizes(spice))
     spice.clear()
-    for model in {this.model for this in bins}:
-        own = [size for name, *size in sizes if name == model or name.endswith(f":{model}")]
-        family = [this for this in bins if this.model == model]
-        needed = [this for this in family if any(this.holds(*size) for size in own)]
-        for this in set(family).difference(needed or family):
-            kept[this.line] = "*"
-    return kept
+    for family in bins:
+        own = [size[1:] for size in sizes if f":{size[0]}".endswith(f":{family.model}")]
+        for line in family.needed(own):
+            kept[line] = netlist[line]
+    return kept.tolist()
 
 
 def _device_sizes(spice: "Ngspice") -> Iterator[tuple[str, float, float]]:

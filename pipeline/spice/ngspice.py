@@ -80,8 +80,10 @@ class Ngspice(NgSpiceShared):
     def load(self, lines: Sequence[str]) -> list[str]:
         """Load a deck, which runs its control block, and return what ngspice said."""
         self.log = []
-        texts = [ffi.new("char[]", line.encode()) for line in lines]
-        self._library.ngSpice_Circ(ffi.new("char *[]", [*texts, ffi.NULL]))
+        text = np.frombuffer(bytearray("\0".join(["", *lines, ""]).encode()), np.uint8)
+        starts = np.flatnonzero(text == 0) + (text.ctypes.data + 1)  # one buffer is much quicker
+        starts[-1] = 0
+        self._library.ngSpice_Circ(ffi.cast("char **", starts.ctypes.data))
         if len(self.log) >= MAX_LOG_LINES:
             raise SampleError("deck", f"the deck prints more than {MAX_LOG_LINES:,} lines")
         return self.log

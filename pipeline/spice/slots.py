@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from pipeline.errors import UserError
@@ -24,24 +25,26 @@ class Slot(NamedTuple):
     key: str  # the parameter on that card; "" for its own value
 
     def filled(self, text: str, value: str) -> str:
-        if span := self._span(text):
+        if span := _span(text, self.key):
             return text[: span[0]] + value + text[span[1] :]
         return f"{text} {self.key}={value}"
 
     def plain_value(self, text: str) -> float | None:
         """The number that the card has here, unless it is an expression."""
-        span = self._span(text)
+        span = _span(text, self.key)
         try:
             return parse_number(text[slice(*span)].strip("{}' ")) if span else None
         except UserError:
             return None
 
-    def _span(self, text: str) -> tuple[int, int] | None:
-        if text[0] != ".":
-            return components.value_span(text, self.key)
-        if self.key:
-            return assignment_span(text, self.key)
-        return len(text) - len(text[len(".temp") :].lstrip(" \t=")), len(text)
+
+@lru_cache(4096)
+def _span(text: str, key: str) -> tuple[int, int] | None:
+    if text[0] != ".":
+        return components.value_span(text, key)
+    if key:
+        return assignment_span(text, key)
+    return len(text) - len(text[len(".temp") :].lstrip(" \t=")), len(text)
 
 
 def open_slots(

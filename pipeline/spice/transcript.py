@@ -7,6 +7,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 from pipeline.spice.cards import Card
 from pipeline.spice.complaints import complaint, run_failure
@@ -63,9 +64,9 @@ def _questions(card: Card, result: Result) -> list[str]:
     return [f"if length({source}) lt 2", f"print {source}", "end"]
 
 
-def check_run(log: Sequence[str], deck: Deck) -> None:
+def check_run(log: Sequence[str], deck: Deck, netlist: Sequence[str]) -> None:
     """Raise unless the deck loaded, every analysis finished, and the script ran to its end."""
-    cards = () if deck.written else deck.circuit
+    cards = () if deck.written else list(compress(deck.circuit, netlist[1:]))
     if failure := run_failure(log, deck.title, cards, START in log, END in log):
         raise SampleError(failure.kind, failure.reason)
 

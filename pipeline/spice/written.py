@@ -5,7 +5,7 @@ An include stays an include, unless a line within it has to change.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 
 from pipeline.spice.cards import PASTED, Card, read_text, words
@@ -15,6 +15,7 @@ from pipeline.spice.sections import Texts
 from pipeline.spice.slots import TEMPERATURE, Slot, sets_temperature
 from pipeline.spice.sources import Files, Part, Place, is_include, read_sources, section_cards
 
+LARGE = 1_000_000  # characters; ngspice takes about half a second for each million
 _OF_ONE_RUN = (".meas", ".four", *(f".{analysis}" for analysis in ANALYSES))
 _ADDED = (".options", ".save", ".temp")
 _END = re.compile(r"\s*\.end(?!\S)", re.I)
@@ -22,7 +23,7 @@ _CONTROL = re.compile(r"\s*\.(?:control|endc)", re.I)
 
 
 def to_simulate(deck: Deck, files: Files) -> Written:
-    """With no script, and with only the analyses of this run."""
+    """With no script, only this run's analyses, and of a large library only the files in use."""
     return _Writer(deck, files, keeps_script=False, is_to_simulate=True).written()
 
 
@@ -50,6 +51,8 @@ class _Writer:
             self.slots[_place(deck.circuit[slot.line])].append(slot)
         self.read = {_place(card) for card in self.sources.cards} | self.sources.includes.keys()
         self.changes = dict(self._changes())
+        if is_to_simulate and sum(len(card.text) for card in self.sources.cards) > LARGE:
+            self.changes |= dict.fromkeys(self._idle_includes(), "")
 
     def written(self) -> Written:
         lines = list(self._lines(Part(self.deck.origin.path), Card("")))
@@ -73,6 +76,13 @@ class _Writer:
             elif place in self.slots or card.text != own[place]:
                 yield place, card.text
 
+    def _idle_includes(self) -> Iterator[Place]:
+        """The includes of whole files of which the circuit uses nothing."""
+        used = set(map(_place, self.deck.circuit))
+        for place, part in self.sources.includes.items():
+            if not self._holds(used, part, Card("")):
+                yield place
+
     def _cards(self, part: Part, caller: Card) -> list[Card]:
         cards = self.sources.files[part.path]
         return section_cards(cards, part.section, caller) if part.section else cards
@@ -87,7 +97,7 @@ class _Writer:
         for card in self._cards(part, caller):
             own, after = _own_lines(raw[card.line - 1 : ends[card.line] - 1])
             place = _place(card)
-            if place in self.sources.includes:
+            if place in self.sources.includes and place not in self.changes:
                 yield from self._include(card, own, self.sources.includes[place])
             elif self.changes.get(place):
                 yield self.changes[place], self.slots.get(place, ())
@@ -106,18 +116,18 @@ class _Writer:
         """Older versions of ngspice expand no `$NAME`, so the path is given in full."""
         path = f'"{part.path}"' if re.search(r"[^\w/.+-]", str(part.path)) else str(part.path)
         line = f"{card.text.split()[0]} {path} {part.section}".rstrip()
-        is_opened = self._has_change(part, card) or self._is_slow(part, card)
+        is_opened = self._holds(self.changes, part, card) or self._is_slow(part, card)
         if not is_opened and words(line.lower()) == words(card.text.lower()):
             yield from self._kept(own)
             return
         yield f"* {card.text.encode(errors='replace').decode()}", ()
         yield from self._lines(part, card) if is_opened else [(line, ())]
 
-    def _has_change(self, part: Part, caller: Card) -> bool:
+    def _holds(self, places: Container[Place], part: Part, caller: Card) -> bool:
         includes = self.sources.includes
         return any(
-            (place := _place(card)) in self.changes
-            or (place in includes and self._has_change(includes[place], card))
+            (place := _place(card)) in places
+            or (place in includes and self._holds(places, includes[place], card))
             for card in self._cards(part, caller)
         )
 

@@ -20,7 +20,7 @@ from pipeline.study.benches import FIELD, PROBE, probe_name
 from pipeline.study.measures import MEASURES
 from pipeline.study.measuring import measured, measurement_key
 from pipeline.study.record import AXIS, Plot, Record, Run
-from pipeline.study.study import Bench, Circuit, Study
+from pipeline.study.study import Bench, Circuit, Study, Widths
 from pipeline.study.widths import solve_widths
 from pipeline.text.numbers import format_number
 from sampling import Point
@@ -35,8 +35,8 @@ _WITH_SPARES = ("op", "ac", "tran", "dc")
 
 
 class Runner(Protocol):
-    def run(self, function: Callable[..., Any], bench: Bench, *arguments: Any) -> Any:
-        """`function(ngspice, bench, *arguments)`, in an ngspice that is this bench's alone."""
+    def run(self, function: Callable[..., Any], job: Bench | Widths, *arguments: Any) -> Any:
+        """`function(ngspice, job, *arguments)`, in an ngspice that is this job's alone."""
 
 
 def record(runner: Runner, study: Study, point: Point, seed: int) -> Record:
@@ -60,19 +60,19 @@ def solved_widths(
     widths = circuit.widths
     if not widths or all(width.name in values for width in widths.widths):
         return {}
-    count = len(widths.widths)
-    return solve_widths(
-        widths, values, lambda at: runner.run(_currents, widths.bench, at, seed, count)
-    )
+    return runner.run(_solve, widths, values, seed)
 
 
-def _currents(
-    spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: int, count: int
-) -> list[float]:
-    _simulate(spice, bench, values, seed)
-    drawn = [spice.vector(f"vd{i}#branch") for i in range(count)]
-    spice.clear()
-    return [np.nan if current is None else -float(current[0]) for current in drawn]
+def _solve(
+    spice: "Ngspice", widths: Widths, values: Mapping[str, float], seed: int
+) -> dict[str, float]:
+    def currents(trial: Mapping[str, float]) -> list[float]:
+        _simulate(spice, widths.bench, trial, seed)
+        drawn = [spice.vector(f"vd{i}#branch") for i in range(len(widths.widths))]
+        spice.clear()
+        return [np.nan if current is None else -current[0] for current in drawn]
+
+    return solve_widths(widths, values, currents)
 
 
 def run_bench(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: int) -> Run:
@@ -110,8 +110,8 @@ def _simulate(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed:
         script.insert(0, f"cd '{Path.cwd()}'")
         os.chdir(deck.folder)
     if not spice.broken:
-        spice.load(whole_deck([*netlist, *with_all_digits(bench.measured)], script))
-    check_run(spice.log, deck)
+        spice.load(whole_deck([*filter(None, netlist), *with_all_digits(bench.measured)], script))
+    check_run(spice.log, deck, netlist)
     return spice.log
 
 

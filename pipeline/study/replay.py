@@ -52,7 +52,7 @@ def _ended(lines: list[str]) -> list[str]:
 
 def _netlist(spice: "Ngspice", bench: Bench, values: Mapping[str, float], seed: int) -> list[str]:
     netlist = with_needed_bins(spice, bench.deck.netlist(values, seed), bench.bins)
-    return [line for line in netlist if line != "*"]
+    return list(filter(None, netlist))
 
 
 def _script(bench: Bench, values: Mapping[str, float]) -> list[str]:

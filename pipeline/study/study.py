@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pipeline.errors import UserError
-from pipeline.spice.bins import Bin
+from pipeline.spice.bins import Family
 from pipeline.spice.deck import Deck
 from pipeline.spice.draws import DRAW, Draw
 from pipeline.spice.failure import SampleError
@@ -36,7 +36,7 @@ class Bench(NamedTuple):
     name: str
     source: str  # its key in the study file, which may have several runs
     deck: Deck
-    bins: tuple[Bin, ...]
+    bins: tuple[Family, ...]
     fields: dict[str, Formula]  # each `{formula}` in the commands
     measurements: tuple[Measurement, ...]
     measured: dict[str, str]  # the .meas cards that this run evaluates, each with its analysis
