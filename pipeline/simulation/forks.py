@@ -48,9 +48,9 @@ class Forks:
         seconds = max(self.deadline - time.monotonic(), 1e-3)
         try:
             fork.link.send((function, arguments, seconds))
-            if self.owner in wait([self.owner, fork.link], seconds + GRACE):
+            if self.owner in (ready := wait([self.owner, fork.link], seconds + GRACE)):
                 raise SystemExit  # the owner sends nothing while it waits, so it has gone
-            if not fork.link.poll():
+            if not ready:
                 raise EOFError
             answer, is_clean, self.version = fork.link.recv()
         except (EOFError, ConnectionError):

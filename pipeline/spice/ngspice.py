@@ -22,14 +22,19 @@ MAX_LOG_LINES = 200_000
 class Ngspice(NgSpiceShared):
     """One a process. `log` gathers its lines, each starting with "stdout " or "stderr "."""
 
+    # In place of two of PySpice's callbacks, whose arguments are converted at every time step.
+    _send_stat_c = property(lambda _: ffi.NULL, lambda *_: None)
+    _send_data_c = property(lambda self: ffi.cast("void *", self._callback), lambda *_: None)
+
     def __init__(self, library: str) -> None:
+        self._callback = ffi.callback("int (void)", self._at_point)
         self.log: list[str] = []
         self.broken = False
         self.action: Callable[[], None] | None = None
         self.is_in_op = False
         self.LIBRARY_PATH = library.replace("{", "{{").replace("}", "}}")
         self._logger.disabled = True
-        super().__init__(send_data=True)
+        super().__init__()
         self._library = self._ngspice_shared
         for command in (
             "unset sharedmode",
@@ -55,12 +60,10 @@ class Ngspice(NgSpiceShared):
         ffi.from_handle(handle).is_in_op = ffi.string(plot.type).startswith(b"op")
         return 0
 
-    @staticmethod
-    def _send_data(_values: Any, _count: int, _: int, handle: Any) -> int:
+    def _at_point(self) -> int:
         """Not from `_send_char`, which holds a lock that any complaint of ngspice would wait on."""
-        spice = ffi.from_handle(handle)
-        if spice.is_in_op and spice.action:
-            action, spice.action = spice.action, None
+        if self.is_in_op and self.action:
+            action, self.action = self.action, None
             action()
         return 0
 

@@ -68,7 +68,7 @@ def _solve(
 ) -> dict[str, float]:
     def currents(trial: Mapping[str, float]) -> list[float]:
         _simulate(spice, widths.bench, trial, seed)
-        drawn = [spice.vector(f"vd{i}#branch") for i in range(len(widths.widths))]
+        drawn = [spice.vector(f"vheld_d{i}#branch") for i in range(len(widths.widths))]
         spice.clear()
         return [np.nan if current is None else -current[0] for current in drawn]
 

@@ -59,7 +59,7 @@ class Width(NamedTuple):
 
 class Widths(NamedTuple):
     bench: Bench
-    voltages: dict[str, Formula]  # the bench's own parameters
+    voltages: dict[str, Formula]  # by the bench's own sources
     widths: tuple[Width, ...]
 
 

@@ -51,7 +51,7 @@ def make_widths(
                 raise UserError(unknown("device", entry.device, devices))
             cards += _held(devices[entry.device.lower()], i, entry.type)
             for node, text in (("d", entry.vds), ("g", entry.vgs), ("b", entry.vsb)):
-                voltages[f"held_{node}{i}"] = Formula(text, known)
+                voltages[f"vheld_{node}{i}"] = Formula(text, known)
             widths.append(Width(name.lower(), Formula(entry.id, known), entry.start))
     commands = [card for card in set_up(deck.commands) if _CONDITION.match(card.text)]
     cards = without_unused(cards, also_used=commands)
@@ -75,7 +75,7 @@ def _held(device: Card, i: int, polarity: str) -> list[Card]:
     cards = [device._replace(text=f"{device.keyword[0]}held{i} d{i} g{i} 0 b{i} {rest}")]
     for node in "dgb":
         ends = f"{node}{i} 0" if (polarity == "n") == (node != "b") else f"0 {node}{i}"
-        cards += [Card(f".param held_{node}{i}=0"), Card(f"v{node}{i} {ends} {{held_{node}{i}}}")]
+        cards.append(Card(f"vheld_{node}{i} {ends} 0"))
     return cards
 
 
