@@ -1,7 +1,7 @@
 """Turning a deck and what the study wants from it into test benches."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pipeline.errors import UserError
 from pipeline.spice.bins import find_bins
@@ -16,7 +16,6 @@ from pipeline.spice.startup import with_script
 from pipeline.spice.transcript import marked
 from pipeline.spice.units import result_units
 from pipeline.study.measures import MEASURES
-from pipeline.study.schema import SimulatorEntry
 from pipeline.study.study import Bench, Measurement
 from pipeline.text.formula import Formula, at_key
 
@@ -27,10 +26,10 @@ _CHANGES_CIRCUIT = re.compile(r"alter|option|set\w*\s+(?!color|filetype|hcopy|xb
 _GIVE_NUMBERS = {"tf", "pz", "noise", "sens"}  # with no `meas`; `op` too, where nothing else does
 
 
-def make_deck(origin: Origin, cards: Sequence[Card], simulator: SimulatorEntry) -> Deck:
+def make_deck(origin: Origin, cards: Sequence[Card], options: Mapping[str, str]) -> Deck:
     """The deck with all its definitions, and with the study's options."""
     circuit = list(split_parameters(card for card in cards if not card.is_command))
-    for name, value in simulator.options.items():
+    for name, value in options.items():
         circuit = [_without_option(card, name) for card in circuit]
         if value != "false":
             circuit.append(Card(f".options {name}" + ("" if value == "true" else f"={value}")))

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from pipeline.spice.deck import Deck
 from pipeline.spice.definitions import parameter_name
@@ -11,13 +12,15 @@ from pipeline.spice.slots import Slot
 from pipeline.spice.sources import Files
 from pipeline.spice.written import to_simulate
 from pipeline.study.benches import make_benches, prepared_deck, scripted_deck
-from pipeline.study.schema import StudyFile
 from pipeline.study.study import Bench, Circuit, Measurement
 from pipeline.study.widths import make_widths
 
+if TYPE_CHECKING:
+    from pipeline.study.schema import StudyFile
+
 
 def make_circuit(
-    file: StudyFile,
+    file: "StudyFile",
     decks: Mapping[str, Deck],
     measurements: Mapping[str, Sequence[Measurement]],
     settable: Sequence[str],

@@ -220,7 +220,7 @@ def _read_decks(
             texts, startup = Texts(chosen), startups[path.parent]
             cards = read_sources(path, startup.lines, texts, files).cards
             origin = Origin(path, startup, chosen, digest_of(card.text for card in cards))
-            decks[path] = make_deck(origin, cards, file.simulator)
+            decks[path] = make_deck(origin, cards, file.simulator.options)
             used |= texts.used
     except UserError as error:
         raise UserError(f"{error}\n{file.help}".strip()) from None
