@@ -10,6 +10,7 @@ import signal
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Any, NoReturn
@@ -19,7 +20,7 @@ from pipeline.spice.confinement import confine
 from pipeline.spice.failure import SampleError
 from pipeline.spice.guard import refuse_doubtful
 from pipeline.spice.ngspice import Ngspice
-from pipeline.study.study import Bench, Widths
+from pipeline.study.study import Bench, Study, Widths
 
 RUNS_PER_FORK = 500  # ngspice leaks a little with each deck
 MAX_FORKS = 24
@@ -29,12 +30,14 @@ GRACE = 1.0  # seconds, for a fork that its own alarm has not ended
 class Forks:
     """The forks of this process, whose working folder is theirs to fill."""
 
-    def __init__(self, library: str, owner: Connection, allow_shell: bool, timeout: float) -> None:
-        self.library, self.owner = library, owner
-        self.allow_shell, self.timeout = allow_shell, timeout
+    def __init__(self, library: str, owner: Connection, study: Study) -> None:
+        self.owner, self.allow_shell, self.timeout = owner, study.allow_shell, study.timeout
+        decks = [bench.deck for bench in study.benches]
+        self._start = partial(Ngspice, library, not any(deck.adds_vectors_midway for deck in decks))
+        # ngspice draws its transient noise as it starts, so forks of one start would share it.
+        self._clean = None if any(deck.has_transient_noise for deck in decks) else self._start()
         self.deadline = 0.0
         self.version = ""  # of ngspice, once it has run
-        self._clean: Ngspice | None = None
         self._idle: dict[int, _Fork] = {}
 
     def start_clock(self) -> None:
@@ -67,9 +70,6 @@ class Forks:
     def _fork(self, job: Bench | Widths, bench: Bench) -> "_Fork":
         if len(self._idle) >= MAX_FORKS:
             self._idle.pop(next(iter(self._idle))).stop()
-        # ngspice draws its transient noise as it starts, so forks of one start would share it.
-        if not bench.deck.has_transient_noise:
-            self._clean = self._clean or Ngspice(self.library)
         bench.deck.netlist({}, seed=1)  # fill the deck's caches, for every fork to inherit
         scratch = tempfile.mkdtemp(dir=Path.cwd())
         ours, theirs = Pipe()
@@ -102,7 +102,7 @@ class Forks:
 
     def _prepared(self, bench: Bench, scratch: str) -> Ngspice:
         """This fork's ngspice, confined before anything of the deck's reaches it."""
-        spice, deck = self._clean or Ngspice(self.library), bench.deck
+        spice, deck = self._clean or self._start(), bench.deck
         os.chdir(scratch)
         for command in deck.origin.startup.models:
             spice.command(command)

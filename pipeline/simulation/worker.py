@@ -26,7 +26,7 @@ _SETTINGS = "* settings\nset num_threads=1\nset numdgt=16\n"
 def serve(owner: Connection, study: Study, library: str) -> None:
     Path(".spiceinit").write_text(_SETTINGS, encoding="utf-8")  # read instead of any other
     np.seterr(all="ignore")
-    forks = Forks(library, owner, study.allow_shell, study.timeout)
+    forks = Forks(library, owner, study)
     while True:
         task = owner.recv()
         forks.start_clock()

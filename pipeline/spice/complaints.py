@@ -8,7 +8,9 @@ from pipeline.spice.cards import Card
 from pipeline.spice.failure import Failure
 
 MAX_REASON = 600
-_ABORTED = re.compile(r"stderr (?:doAnalyses:|\S+ simulation\(s\) aborted|.*no circuit|.*any circ)")
+_ABORTED = re.compile(
+    r"stderr (?:doAnalyses:(?! pause)|\S+ simulation\(s\) aborted|.*no circuit|.*any circ)"
+)
 _DIVERGED = re.compile(r"timestep too small|singular|iteration limit|stepping failed|conver", re.I)
 _NOISE = re.compile(
     r"Note:|Trying gmin|Supplies reduced|Warning: (?:Further gmin|Last gmin)|.*cannot recover"

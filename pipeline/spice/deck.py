@@ -16,6 +16,7 @@ from pipeline.text.numbers import format_number
 
 _RANDOM = re.compile(r"\b(?:a?gauss|a?unif|limit|sgauss|sunif|rnd|trnoise|trrandom)\s*\(", re.I)
 _KEEPS_RANDOM_STATE = re.compile(r"\b(?:sgauss|trnoise|trrandom)\b", re.I)
+_SWEEPS_TEMPERATURE = re.compile(r"\.?dc\s.*\btemp\b", re.I)
 _SEED = re.compile(r"\bseed\s*=\s*\S+", re.I)
 
 
@@ -78,6 +79,14 @@ class Deck:
     @cached_property
     def has_transient_noise(self) -> bool:
         return any("trnoise" in card.text.lower() for card in self.circuit + self.commands)
+
+    @cached_property
+    def adds_vectors_midway(self) -> bool:
+        """Whether a plot can grow during an analysis, which crashes an ngspice that is watched."""
+        cards = self.circuit + self.commands
+        sweeps = any(_SWEEPS_TEMPERATURE.match(card.text) for card in cards)
+        has_temper = sweeps and any("temper" in card.text.lower() for card in self.circuit)
+        return has_temper or any(card.keyword in ("resume", "step") for card in self.commands)
 
     @cached_property
     def _unfilled(self) -> Written:

@@ -26,8 +26,9 @@ class Ngspice(NgSpiceShared):
     _send_stat_c = property(lambda _: ffi.NULL, lambda *_: None)
     _send_data_c = property(lambda self: ffi.cast("void *", self._callback), lambda *_: None)
 
-    def __init__(self, library: str) -> None:
-        self._callback = ffi.callback("int (void)", self._at_point)
+    def __init__(self, library: str, is_watched: bool = True) -> None:
+        self.is_watched = is_watched  # at each point; if not, only our own `op` command is seen
+        self._callback = ffi.callback("int (void)", self._at_point) if is_watched else ffi.NULL
         self.log: list[str] = []
         self.broken = False
         self.action: Callable[[], None] | None = None
@@ -95,6 +96,8 @@ class Ngspice(NgSpiceShared):
         """Run one command and return what ngspice said."""
         self.log = []
         self._library.ngSpice_Command(text.encode())
+        if text == "op" and not self.is_watched and not any("aborted" in line for line in self.log):
+            self._at_point()
         return self.log
 
     def vector(self, name: str) -> np.ndarray | None:

@@ -13,6 +13,7 @@ from pipeline.spice.cards import Card
 from pipeline.spice.files import without_redirection
 from pipeline.spice.script import LOOPS, enclosing_blocks, verbs
 
+PROBE = "probe_"  # starts the name of each vector in which a study's signal is copied
 _ECHOED = re.compile(r"\$&([\w@#]+(?:\.[\w#]+)*(?:\([^()]*\))?(?:\[[^\]]*\])*)|\$\{?(\w+)")
 _SET_FROM_VECTOR = re.compile(r"set\s+(\w+)\s*=\s*\"?\$&")
 _ASSIGNED = re.compile(r"(?:let\s+|meas\s+\w+\s+)([^\s=\[]+)\s*(.*)")

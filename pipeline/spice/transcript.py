@@ -15,7 +15,7 @@ from pipeline.spice.deck import Deck
 from pipeline.spice.digits import REST, further_digits, refined, with_rests
 from pipeline.spice.failure import Failure, SampleError
 from pipeline.spice.files import without_redirection, writes_file
-from pipeline.spice.results import Result, quoted_nets
+from pipeline.spice.results import PROBE, Result, quoted_nets
 from pipeline.spice.script import without_empty_blocks
 
 MARK = "__mark_"
@@ -23,6 +23,7 @@ START, END = f"stdout {MARK}start", f"stdout {MARK}end"
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|-?nan|-?inf"
 _VALUE = re.compile(rf"stdout (\S.*?)\s*=\s*({_NUMBER})(?:,\s*({_NUMBER}))?(?!\S)", re.I)
+_OURS = re.compile(rf"{PROBE}\d+|{REST}")
 _FOURIER = re.compile(r"stdout Fourier analysis for (.*):")
 _HARMONIC = re.compile(rf"stdout \s*(\d+)\s+\S+\s+({_NUMBER})(?:\s+\S+){{3}}\s*$")
 
@@ -58,6 +59,8 @@ def _questions(card: Card, result: Result) -> list[str]:
         return [text]
     if card.keyword == "echo" and result.source.startswith("$"):
         return [f"echo value = {result.source}"]
+    if result.source == "all":  # were there only one vector, ngspice would call it "all"
+        return [f"let {REST} = 0", "print all", f"unlet {REST}"]
     if not result.name:
         return [f"print {result.source}"]
     source = quoted_nets(result.source)
@@ -90,7 +93,9 @@ def reported(
                 found += [(form.format(column), value) for _, form, value in readings[:2]]
             else:
                 found += [
-                    (form.format(key), value) for key, form, value in readings if key not in named
+                    (form.format(key), value)
+                    for key, form, value in readings
+                    if key not in named and not _OURS.fullmatch(key)
                 ]
     columns: dict[str, Reading] = {}
     repeats: Counter[str] = Counter()

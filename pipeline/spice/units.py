@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pipeline.errors import UserError
 from pipeline.spice.cards import Card
+from pipeline.spice.deck import Deck
 from pipeline.spice.files import without_redirection
 from pipeline.spice.results import Result
 from pipeline.text.numbers import parse_number
@@ -62,9 +63,11 @@ _MEASURE = re.compile(r"\.?meas\w*\s+(\w+)\s+(\S+)\s+([a-z_]+)[\s=]*(.*)")
 _PURE_FACTORS = (1, 2, math.sqrt(2), math.pi, 2 * math.pi)
 
 
-def element_unit(card: Card) -> str:
-    """The unit of a component's own value."""
-    return _OF_ELEMENT.get(card.keyword[0], "")
+def slot_units(deck: Deck) -> dict[str, str]:
+    """Of each name that sets a component's whole value, itself or as a parameter."""
+    units = parameter_units(deck.circuit)
+    own = (slot for slot in deck.slots if not slot.key)
+    return units | {s.name: _OF_ELEMENT.get(deck.circuit[s.line].keyword[0], "") for s in own}
 
 
 def parameter_units(circuit: Sequence[Card]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from pipeline.spice.deck import Deck, Origin
 from pipeline.spice.definitions import split_parameters, without_unused
 from pipeline.spice.files import in_scratch
 from pipeline.spice.guard import refuse_escapes, refuse_programs, refuse_unknown
-from pipeline.spice.results import measure_cards, quoted_nets, script_results
+from pipeline.spice.results import PROBE, measure_cards, quoted_nets, script_results
 from pipeline.spice.script import ANALYSES, unattended
 from pipeline.spice.startup import with_script
 from pipeline.spice.transcript import marked
@@ -20,10 +20,10 @@ from pipeline.study.study import Bench, Measurement
 from pipeline.text.formula import Formula, at_key
 
 FIELD = re.compile(r"\{([^{}$]+)\}")
-PROBE = "probe_"
 FROM_STUDY = "the study's analyses"
 _CHANGES_CIRCUIT = re.compile(r"alter|option|set\w*\s+(?!color|filetype|hcopy|xbrush).*=", re.I)
-_GIVE_NUMBERS = {"tf", "pz", "noise", "sens"}  # with no `meas`; `op` too, where nothing else does
+_GIVE_NUMBERS = {"tf", "pz", "noise"}  # with no `meas`
+_GIVE_MANY = {"op", "sens"}  # listed only where nothing else is measured
 
 
 def make_deck(origin: Origin, cards: Sequence[Card], options: Mapping[str, str]) -> Deck:
@@ -127,7 +127,7 @@ def _runs(
     wanted = with_cards | {MEASURES[m.measure].analysis for m in measurements} & dotted - {"op"}
     listed = set() if scripted else dotted & _GIVE_NUMBERS
     if not (scripted or wanted or listed or measurements):
-        listed = dotted & {"op"}
+        listed = dotted & _GIVE_MANY
     extra = (wanted - scripted) | listed
     has_run = any(card.keyword == "run" for card in commands)
     if has_run and (len(dotted) > 1 or fourier):

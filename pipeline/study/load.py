@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import netlists
@@ -16,6 +17,7 @@ from pipeline.spice.definitions import parameter_name
 from pipeline.spice.sections import Texts, picks_sections, refuse_unused
 from pipeline.spice.sources import Files, read_sources
 from pipeline.spice.startup import Startup, read_startup
+from pipeline.spice.units import slot_units
 from pipeline.study.benches import make_deck
 from pipeline.study.circuits import digest_of, make_circuit, own_values
 from pipeline.study.entries import listed
@@ -157,12 +159,16 @@ def _compile(
     own |= {v.name.lower(): v.values[0] for v in texts if not picks_sections(v.name)}
     names = [*known, *measured_names(benches)]
     formulas = output_formulas(without_statistical(file), names, checks)
+    reported = {k: unit for bench in reversed(benches) for k, unit in bench.units.items()}
+    given = {k: unit for bench in benches for k, unit in slot_units(bench.deck).items()}
     study = Study(
         name=path.parent.name if path.name == STUDY_FILE else path.stem,
         source=source,
         vary=vary,
         digest=_digest(file, list(circuits.values())),
-        variables=variables,
+        variables=Space(
+            replace(v, unit=v.unit or given.get(v.name.lower(), "")) for v in variables
+        ),
         corners={corner.name: corner.values for corner in corners},
         defaults={v.name: own[k] for v in (*variables, *corners) if (k := v.name.lower()) in own},
         texts=text_names,
@@ -171,7 +177,10 @@ def _compile(
         formulas=formulas,
         statistical=statistical_formulas(file, names),
         mc=file.mc,
-        outputs={key: unit_of(entry) for key, entry in file.outputs.items()},
+        outputs={
+            key: unit_of(entry) or reported.get(str(entry.formula).strip().lower(), "")
+            for key, entry in file.outputs.items()
+        },
         checks=tuple(checks),
         timeout=file.simulator.timeout or DEFAULT_TIMEOUT,
         allow_shell=allow_shell,

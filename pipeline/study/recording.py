@@ -14,9 +14,9 @@ from pipeline.spice.deck import whole_deck
 from pipeline.spice.devices import capturing
 from pipeline.spice.digits import with_all_digits
 from pipeline.spice.failure import Failure
-from pipeline.spice.results import quoted_nets
+from pipeline.spice.results import PROBE, quoted_nets
 from pipeline.spice.transcript import check_run, reported
-from pipeline.study.benches import FIELD, PROBE, probe_name
+from pipeline.study.benches import FIELD, probe_name
 from pipeline.study.measures import MEASURES
 from pipeline.study.measuring import measured, measurement_key
 from pipeline.study.record import AXIS, Plot, Record, Run

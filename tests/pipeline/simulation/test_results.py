@@ -83,6 +83,18 @@ def test_dot_lines_inside_a_script_count_as_in_ngspice(divider, write, simulate)
     assert simulate(divider(script), 1e3)[0].outputs == approx({"top": 2.5e-4})
 
 
+def test_a_sweep_of_temperature_runs_on_a_model_that_follows_it(divider, simulate):
+    cards = "r3 out 0 warm\n.model warm r r='10*temper'\nd1 0 out d\n.model d d"
+    (result,) = simulate(divider("dc temp 10 100 10\nmeas dc top max v(out)", cards), 1e3)
+    assert result.outputs == approx({"top": 1 / 3}, rel=1e-4)
+    assert result.devices
+
+
+def test_an_analysis_may_stop_and_resume(divider, simulate):
+    script = "stop when time = 2u\ntran 1u 4u\nalter r2 3k\nresume\nmeas tran top max v(out)"
+    assert simulate(divider(script), 1e3)[0].outputs == approx({"top": 0.75})
+
+
 def test_dot_analyses_that_give_single_numbers_all_report(write, simulate):
     deck = "rc\n.param r=1\nv1 in 0 dc 1 ac 1\nr1 in out {r}\nc1 out 0 1u\n.tf v(out) v1\n"
     (result,) = simulate(write(f"{deck}.pz in 0 out 0 vol pol\n.noise v(out) v1 lin 9 1 2\n"), 1e3)
@@ -99,6 +111,7 @@ def test_results_of_one_name_are_named_by_bench_and_have_units(divider, write, t
     study = write(benches, "study.toml")
     dataset = generate(study, tmp_path / "out", vary=["r=1k:3k"], train=2, test=0, jobs=1)
     assert [(o.name, o.unit) for o in dataset.outputs] == [(f"p_v{n}", "W") for n in (1, 2, 3)]
+    assert dataset.inputs[0].unit == "ohm"
     r, *powers = map(float, (tmp_path / "out/train.csv").read_text().split()[1].split(","))
     assert powers == approx([volts**2 / (r + 1e3) for volts in (1, 2, 3)])
 
@@ -109,7 +122,9 @@ def test_a_kicad_export_is_varied_and_measured_by_its_own_names(write):
     study = load_study(write(KICAD_STUDY, "study.toml"), [f"{name}=1:2" for name in names])
     assert study.defaults == {"R1": 1e3, "V1": 3, "m1.w": 1e-5, "X1.size": 1, "x1.rtop": 1e3}
     with Simulations(study, jobs=1) as simulations:
-        own, moved = simulations.rows([{}, dict(zip(names, [2e3, 2, 2e-5, 3, 4, 500], strict=True))])
+        own, moved = simulations.rows(
+            [{}, dict(zip(names, [2e3, 2, 2e-5, 3, 4, 500], strict=True))]
+        )
     assert own.outputs == approx({"out": 1, "across": 1, "id": 2e-3, "ie": 6e-3})
     assert moved.outputs == approx({"out": 0.5, "across": 1, "id": 3e-3, "ie": 4.5e-3})
 

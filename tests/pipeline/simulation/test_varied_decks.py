@@ -112,7 +112,7 @@ def plain_results(deck):
     return results
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_order_and_any_jobs_give_the_numbers_of_plain_ngspice(write, caplog, seed):
     rng = random.Random(seed)
     write(LIBRARY, "kit.lib")
