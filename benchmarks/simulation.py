@@ -9,7 +9,6 @@ import argparse
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -93,12 +92,15 @@ def time_inside_ngspice(study: Study, points: Sequence[Point], scratch: Path) ->
         def clear(self) -> None:
             spent.append(seconds(super().clear))
 
+    class InThisProcess:
+        def run(self, function: Callable[..., Any], job: Any, *arguments: Any) -> Any:
+            return function(spice, job, *arguments)
+
     os.chdir(scratch)
-    spice = Timed(find_library())
-    for command in (*study.startup, "set num_threads=1"):
-        spice.command(command)
+    spice, deck = Timed(find_library()), study.benches[0].deck
+    spice.start_up([*deck.settings, "set num_threads=1"], scratch, deck.folder)
     for point in points:
-        record(spice, study, study.completed(point), 1)
+        record(InThisProcess(), study, study.completed(point), 1)
     return sum(spent) / len(points)
 
 
@@ -129,28 +131,17 @@ def compare(name: str, study: Study, scratch: Path) -> None:
     print(row.format(name, *map(statistics.median, zip(*rounds, strict=True))), flush=True)
 
 
-def long_run(arguments: Sequence[str], samples: int, scratch: Path) -> None:
-    """The whole command, watched from outside: speed and memory in each fifth of the run."""
-    out = Path(tempfile.mkdtemp(dir=scratch))
-    command = [sys.executable, "-m", "pipeline.generate", *arguments, f"--out={out}"]
-    start = time.perf_counter()
-    run = psutil.Popen([*command, f"--train={samples}", "--test=0"], stderr=subprocess.DEVNULL)
-    journal = out / "samples.jsonl"
-    while not journal.exists() and run.poll() is None:
-        time.sleep(0.01)
-    print(f"| set-up | {time.perf_counter() - start:.1f} s | | |")
-    done, mark, last = -1, 0, time.perf_counter()
-    with journal.open("rb") as lines:
-        while mark < samples * 0.9 and run.poll() is None:
-            time.sleep(0.02)
-            done += lines.read().count(b"\n")
-            if done - mark >= samples * 0.19:
-                now, workers = time.perf_counter(), run.children(recursive=True)
-                rate, sizes = (done - mark) / (now - last), (megabytes([run]), megabytes(workers))
+def long_run(study: Study, samples: int, scratch: Path) -> None:
+    """Speed and memory in each fifth of a run that stores its records."""
+    points, own = study.variables.draw(samples, 0), psutil.Process()
+    fifth, last = max(samples // 5, 1), time.perf_counter()
+    with Simulations(study, Path(tempfile.mkdtemp(dir=scratch))) as simulations:
+        for done, _ in enumerate(simulations.each(points), 1):
+            if done % fifth == 0:
+                rate = fifth / (time.perf_counter() - last)
+                sizes = megabytes([own]), megabytes(own.children(recursive=True))
                 print(f"| {done} | {rate:.0f} | {sizes[0]:.0f} | {sizes[1]:.0f} |", flush=True)
-                mark, last = done, now
-    run.wait()
-    print(f"| in all | {time.perf_counter() - start:.1f} s | | |")
+                last = time.perf_counter()
 
 
 def megabytes(processes: Sequence[psutil.Process]) -> float:
@@ -178,7 +169,7 @@ def main() -> None:
         for name in args.studies:
             study, vary = (str(scratch / "rc.cir"), RC_VARY) if name == "rc" else (name, [])
             if args.long:
-                long_run([study, *(f"--vary={text}" for text in vary)], args.long, scratch)
+                long_run(load_study(study, vary), args.long, scratch)
             else:
                 compare(name, load_study(study, vary), scratch)
 

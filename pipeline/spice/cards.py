@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.errors import UserError
+from pipeline.text.decoding import decode
 
 MAX_BYTES = 256 * 2**20
 MAX_CARDS = 2_000_000
@@ -53,8 +54,10 @@ def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MB")
     text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+    if "\0" in text:  # UTF-16, as LTspice may save
+        text = re.sub(r"\r\n?", "\n", decode(path.read_bytes()) or "\0")
     if "\0" in text:
-        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8")
+        raise UserError(f"{path} is not text; save it as UTF-8")
     return text
 
 

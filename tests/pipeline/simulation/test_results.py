@@ -85,7 +85,9 @@ def test_dot_lines_inside_a_script_count_as_in_ngspice(divider, write, simulate)
 
 def test_a_sweep_of_temperature_runs_on_a_model_that_follows_it(divider, simulate):
     cards = "r3 out 0 warm\n.model warm r r='10*temper'\nd1 0 out d\n.model d d"
-    (result,) = simulate(divider("dc temp 10 100 10\nmeas dc top max v(out)", cards), 1e3)
+    (result,) = simulate(
+        divider("dc temp 10 100 10\nlet top = vecmax(v(out))\nprint top", cards), 1e3
+    )
     assert result.outputs == approx({"top": 1 / 3}, rel=1e-4)
     assert result.devices
 

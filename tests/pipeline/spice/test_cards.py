@@ -59,8 +59,9 @@ def texts(path, content):
         DECK.replace("{c}", "{c} $ load").replace("{r}", "{r} ; load").replace("1u", "1µ // µF"),
         DECK.replace(".op\n", "* Größe\n.op\n").replace("1u", "1µ").encode("latin-1"),
         DECK.removesuffix("\n.end\n"),
+        DECK.replace("\n", "\r\n").encode("utf-16"),
     ],
-    ids=["crlf", "cr", "bom", "tabs", "nbsp", "continued", "comments", "latin-1", "no end"],
+    ids=["crlf", "cr", "bom", "tabs", "nbsp", "continued", "comments", "latin-1", "no end", "16"],
 )
 def test_a_deck_reads_the_same_however_it_was_saved(path, saved):
     assert texts(path, saved) == texts(path, DECK)
@@ -69,7 +70,7 @@ def test_a_deck_reads_the_same_however_it_was_saved(path, saved):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (DECK.encode("utf-16"), "save it as UTF-8"),
+        (bytes(range(256)) + b"\0\0\0", "save it as UTF-8"),
         ("t\n\n.include a.cir", "line 3: a.cir includes itself"),
         ("t\n.include gone.lib", "line 2: cannot find gone.lib"),
         ("t\n.include $NO_SUCH_PDK/a.lib", "set the environment variable NO_SUCH_PDK"),
