@@ -92,8 +92,8 @@ class Chain(Model):
         box = list(self.bounds)
         with np.errstate(all="ignore"):
             for step in self.steps:
-                box.append(_enclose(step.expression, box))
-            return _enclose(self.result, box)
+                box.append(enclose(step.expression, box))
+            return enclose(self.result, box)
 
     def to_dict(self) -> dict[str, Any]:
         """That of a `Model`, which can read it too, with the steps and the result added."""
@@ -154,24 +154,24 @@ def _substituted(expression: Sum, values: Mapping[int, Sum]) -> Sum:
     return Sum(tuple(Term(t.weight, tuple(map(swap, t.factors))) for t in expression.terms))
 
 
-def _enclose(node: Sum | Term | Factor, box: Sequence[Interval]) -> Interval:
+def enclose(node: Sum | Term | Factor, box: Sequence[Interval]) -> Interval:
     """Interval arithmetic. NaN where the value may be undefined, or is beyond these rules."""
     match node:
         case Sum(terms):
-            low, high = np.sum([(0, 0), *(_enclose(term, box) for term in terms)], axis=0)
+            low, high = np.sum([(0, 0), *(enclose(term, box) for term in terms)], axis=0)
             return float(low), float(high)
         case Term(weight, factors):
             interval = weight, weight
             for factor in factors:
-                interval = _at_corners(np.multiply, interval, _enclose(factor, box))
+                interval = _at_corners(np.multiply, interval, enclose(factor, box))
             return interval
         case Input(index, exponent, negated):
             low, high = box[index]
             return _power((-high, -low) if negated else (low, high), exponent)
         case Power(base, exponent):
-            return _power(_enclose(base, box), exponent)
+            return _power(enclose(base, box), exponent)
         case Call(operator, arguments) if operator in _MONOTONE:
-            return _at_corners(OPERATORS[operator].numeric, *(_enclose(a, box) for a in arguments))
+            return _at_corners(OPERATORS[operator].numeric, *(enclose(a, box) for a in arguments))
     return np.nan, np.nan
 
 

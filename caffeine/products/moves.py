@@ -1,8 +1,8 @@
 """Changes to a form that keep its units, each rated to first order before any is fitted."""
 
-import heapq
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -48,8 +48,13 @@ class Moves:
         self._cell_weights = groups.exponents[:, left] * groups.exponents[:, right]
         self._cell_weights *= 2 - (left == right)
 
-    def growths(self, form: Form, target: np.ndarray, price: float, count: int) -> Iterator[Form]:
-        """The most promising changes, when a unit of cost must buy `price` in log miss."""
+    def growths(
+        self, form: Form, target: np.ndarray, price: float, count: int, pure: bool
+    ) -> Iterator[Form]:
+        """The most promising changes, when a unit of cost must buy `price` in log miss.
+
+        If `pure`, only those with no free weight within a bracket.
+        """
         network = Network(form)
         state = network.state(network.start, self.logs)
         free = network.weight_slopes(state)[free_places(network)]
@@ -69,7 +74,8 @@ class Moves:
             )
         if form.link != "log":
             rated += self.new_terms(form, screen, price)
-        return (make() for _, make in heapq.nlargest(count, rated, key=lambda item: item[0]))
+        forms = (make() for _, make in sorted(rated, key=lambda item: -item[0]))
+        return islice(filter(_is_pure, forms) if pure else forms, count)
 
     def _dimension(self, term: Product) -> np.ndarray:
         inner = (b.exponent * self._dimension(b.terms[0]) for b in term.brackets)
@@ -166,6 +172,10 @@ class Moves:
                     price,
                     count,
                 )
+
+
+def _is_pure(form: Form) -> bool:
+    return not any(term.free for path, term in walk(form.terms) if len(path) > 1)
 
 
 def _raised(logs: np.ndarray, base: np.ndarray) -> np.ndarray:

@@ -18,6 +18,9 @@ LEVEL = 3.0  # forms within this much cost take turns as one
 LAG = 0.4  # a level waits while it is this far behind a cheaper one, in log miss
 EXACT = 2e-4
 LARGEST_COST = 70
+# In this share of the rounds, a bracket's terms have no weights. Free ones would soak up the
+# effect of a missing quantity, and hide the way to it.
+PURE_SHARE = 0.55
 STARTS, GROWTHS = 6, 10
 
 
@@ -42,15 +45,15 @@ class Search:
     def run(self, rounds: int, floor: float = EXACT, price: float = READERS_PRICE) -> None:
         """Sweep from the cheapest forms to the dearest, changing the best untried one of each."""
         level = -1
-        for _ in range(rounds):
+        for turn in range(rounds):
             if not (levels := self._promising(floor, price)):
-                return
+                break
             level = min((other for other in levels if other > level), default=min(levels))
             form = heapq.heappop(self.waiting[level])[-1].form
-            self.offer(self.moves.growths(form, self.rows.target, SEARCH_PRICE, GROWTHS))
-            self.offer(
-                [*trims(form), *with_addends(form, self.library), freed(form), unweighted(form)]
-            )
+            pure = form.link == "log" and turn < PURE_SHARE * rounds
+            self.offer(self.moves.growths(form, self.rows.target, SEARCH_PRICE, GROWTHS, pure))
+            self.offer([*trims(form), *with_addends(form, self.library), unweighted(form)])
+            self.offer([] if pure else [freed(form)])
 
     def offer(self, forms: Iterable[Form]) -> None:
         for form in map(tidied, forms):

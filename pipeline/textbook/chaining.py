@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caffeine.chain import Chain, Step
-from caffeine.expression import Call, Sum, Term, evaluate
+from caffeine.chain import Chain, Step, enclose
+from caffeine.expression import Sum, evaluate
 from caffeine.model import Model, relative_error
+from caffeine.products.capping import capped_result, capped_step
 from caffeine.products.cascade import RESULT, Builder, Cascade
-from caffeine.products.fitting import Rows, to_digits
+from caffeine.products.fitting import Rows
 from caffeine.products.form import columns_in, renumbered
 from caffeine.products.goal import Goal
 from caffeine.products.robust import miss
@@ -30,8 +31,7 @@ MARGIN = 0.9  # the chain is longer to read, so it must miss by less than this s
 # A quantity may follow from those of its element that have a lower rank. The rest come last.
 RANKS = {"value": 0, "id": 1, "ic": 1, "vds": 2}
 LEAK = 1e-10  # amperes; a transistor that carries less is a switch or a resistor
-PROBES = 1000
-ROOM = 0.5  # how far a prediction may go beyond the training rows, as a share of their range
+VERTICES = 1000
 STEP = Goal("log", ())
 
 
@@ -107,30 +107,24 @@ class _Levels:
 
     def _chain(self, cascade: Cascade, rows: Rows) -> Chain:
         size = miss(rows.target - cascade.predict(rows.logs))
-        laws = {
-            place: self.table.expression(law, STEP, size, self.table.centres[place])
-            for place, law in cascade.laws.items()
-        }
-        steps = [
-            Step(role.name, role.unit, laws.get(place, Sum(())))
-            for place, role in enumerate(self.steps, len(self.inputs))
-        ]
-        result = self._capped(self.table.expression(cascade.result, self.goal, size), cascade, rows)
+        steps, box = [], list(self.bounds)
+        for place, role in enumerate(self.steps, len(self.inputs)):
+            law, centre = Sum(()), self.table.centres[place]
+            if place in cascade.laws:
+                law = self.table.expression(cascade.laws[place], STEP, size, centre)
+                law = capped_step(law, self.logs[place] + centre, box)
+            steps.append(Step(role.name, role.unit, law))
+            box.append(enclose(law, box))
+        result = self.table.expression(cascade.result, self.goal, size)
+        result = capped_result(result, self.goal, rows.target, cascade.predict(self._vertices()))
         last = Model(result, tuple(self.names), (), 0, 0, 0)
         return Chain.of(self.inputs, self.bounds, steps, last)
 
-    def _capped(self, result: Sum, cascade: Cascade, rows: Rows) -> Sum:
-        """Held within a plausible range, if it leaves that at some vertices of the inputs' box."""
-        ends = np.random.default_rng(0).integers(2, size=(len(self.bounds), PROBES))
-        vertices = np.take_along_axis(np.array(self.bounds, float), ends, axis=1)
-        values = cascade.predict(self.table.logs(vertices, np.zeros((len(self.steps), PROBES))))
-        room = ROOM * np.ptp(rows.target)
-        for side, limit in ((-1, rows.target.min() - room), (1, rows.target.max() + room)):
-            if (side * (values - limit) > 0).any():
-                cap = Sum((Term(to_digits(float(self.goal.output(limit)), 4)),))
-                operator = "min" if side * self.goal.factor > 0 else "max"
-                result = Sum((Term(1.0, (Call(operator, (result, cap)),)),))
-        return result
+    def _vertices(self) -> np.ndarray:
+        """The table at random vertices of the inputs' box, with its steps yet to be filled."""
+        ends = np.random.default_rng(0).integers(2, size=(len(self.bounds), VERTICES))
+        inputs = np.take_along_axis(np.array(self.bounds, float), ends, axis=1)
+        return self.table.logs(inputs, np.zeros((len(self.steps), VERTICES)))
 
 
 def _steps(task: Task, choice: Choice, columns: dict[str, np.ndarray]) -> list[Role]:

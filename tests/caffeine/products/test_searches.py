@@ -3,7 +3,9 @@ import pytest
 import sympy
 
 from caffeine.expression import evaluate
+from caffeine.parsing import parse
 from caffeine.products import consistent_equation
+from caffeine.products.capping import capped_result, capped_step
 from caffeine.products.cascade import RESULT, Builder, Cascade
 from caffeine.products.fitting import Rows
 from caffeine.products.form import Form, Product
@@ -103,3 +105,17 @@ def test_tuning_together_lets_a_precise_result_correct_a_noisy_step():
     laws, kept = tuned_together({1: law}, result, rows, keep_shape=True)
     assert laws[1].terms[0].powers == ((0, pytest.approx(1, abs=1e-3)),)
     assert kept == result
+
+
+def test_only_a_step_with_loose_limits_is_capped_and_only_far_from_its_rows():
+    logs, box = np.log([1.0, 4.0]), [(1e-3, 2.0)]
+    tame, steep = parse("1 + x", ["x"]), parse("1/x**9", ["x"])
+    assert capped_step(tame, logs, box) == tame
+    held = capped_step(steep, logs, box)
+    assert evaluate(held, [np.array([1e-3, 0.9])]) == pytest.approx([8, 0.9**-9])
+
+
+def test_a_negative_result_is_capped_on_the_side_on_which_it_strays():
+    goal, target = Goal("log", (), -1.0), np.log([1.0, 4.0])
+    held = capped_result(parse("-x", ["x"]), goal, target, np.log([1.0, 100.0]))
+    assert evaluate(held, [np.array([0.01, 100])]) == pytest.approx([-0.01, -8])
