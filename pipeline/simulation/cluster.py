@@ -35,6 +35,8 @@ class Cluster:
             import distributed
         except ImportError:
             raise UserError("--scheduler needs: pip install 'caffeine-spice[cluster]'") from None
+        # dask would log a traceback for each attempt to reach a scheduler that has gone.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
             self._client = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False

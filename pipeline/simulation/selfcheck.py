@@ -8,7 +8,7 @@ Then each variable is moved alone, which shows one that changes nothing.
 import contextlib
 import json
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -132,7 +132,8 @@ class SelfCheck:
         draws = self.study.draws
         drawn = {draw.name: 1 / place for place, draw in enumerate(draws, 1)}
         space = self.study.variables
-        for vertex in [{}, *(space.vertices(FURTHER_POINTS, seed=0) if space else ())]:
+        yield {**base, **drawn}
+        for vertex in space.vertices(FURTHER_POINTS, seed=0) if space else ():
             yield {**base, **drawn, **{name.lower(): value for name, value in vertex.items()}}
 
     def _same(self, one: Record, other: Record) -> bool:
@@ -143,7 +144,7 @@ class SelfCheck:
         return [found[index] for index in range(len(tasks))]
 
 
-def _task(point: Point, how: Task = record, seed: int = 1) -> Task:
+def _task(point: Point, how: Callable[..., Record] = record, seed: int = 1) -> Task:
     return partial(how, point=point, seed=seed)
 
 

@@ -28,7 +28,8 @@ def reads_files(commands: Iterable[Card]) -> bool:
 
 
 def writes_file(card: Card) -> bool:
-    return bool(match := _written(card)) and match[1] != os.devnull
+    match = _written(card)
+    return match is not None and match[1] != os.devnull
 
 
 def without_redirection(text: str) -> str:

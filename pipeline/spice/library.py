@@ -34,7 +34,7 @@ def library_stamp(library: str) -> str:
     """Changes when the library is replaced. The loader says which file a name stands for."""
     found = (ctypes.c_char_p * 4)()  # a Dl_info, whose first field is that file
     ctypes.CDLL(None).dladdr(ctypes.CDLL(library).ngSpice_Init, found)
-    status = Path(os.fsdecode(found[0])).stat()
+    status = Path(os.fsdecode(found[0] or b"")).stat()
     return f"{status.st_size} {status.st_mtime_ns}"
 
 

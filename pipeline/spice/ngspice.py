@@ -130,7 +130,7 @@ class Ngspice(NgSpiceShared):
             self.action = None
 
     def vector_names(self, plot: str) -> list[str]:
-        found, names = self._library.ngSpice_AllVecs(plot.encode()), []
+        found, names = self._library.ngSpice_AllVecs(plot.encode()), list[str]()
         while found != ffi.NULL and found[len(names)] != ffi.NULL:
             names.append(ffi.string(found[len(names)]).decode(errors="replace").lower())
         return names

@@ -23,8 +23,8 @@ def agree(one: Record, other: Record) -> bool:
     vectors = [dict(_vectors(record)) for record in (one, other)]
     return (
         results[0].keys() == results[1].keys()
-        and _are_close(*results, RELATIVE, 0)
-        and _are_close(*vectors, RELATIVE, FLOOR)
+        and _are_close(results, RELATIVE, 0)
+        and _are_close(vectors, RELATIVE, FLOOR)
     )
 
 
@@ -38,14 +38,14 @@ def is_unmoved(study: Study, one: Record, other: Record) -> bool:
     benches = study.benches
     alters = any(card.keyword.startswith("alter") for b in benches for card in b.deck.commands)
     asked = {signal for bench in benches for m in bench.measurements for signal in m.signals}
-    found = []
+    found: list[Numbers] = []
     for record in (one, other):
         vectors = {k: v for k, v in _vectors(record) if not alters or k[-1] in asked}
-        devices = {(s, k): v for s, run in record.runs.items() for k, v in run.devices.items()}
+        devices: Numbers = {(s, k): v for s, r in record.runs.items() for k, v in r.devices.items()}
         results = dict(_results(record))
         is_blind = any(isinstance(value, Failure) for value in results.values())
         found.append(results | vectors | (devices if is_blind or not alters else {}))
-    return found[0].keys() == found[1].keys() and _are_close(*found, 0, 0)
+    return found[0].keys() == found[1].keys() and _are_close(found, 0, 0)
 
 
 def _results(record: Record) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -59,7 +59,8 @@ def _vectors(record: Record) -> Iterator[tuple[tuple[str, ...], Any]]:
             yield from (((source, analysis, name), vector) for name, vector in plot.items())
 
 
-def _are_close(one: Numbers, other: Numbers, relative: float, floor: float) -> bool:
+def _are_close(pair: list[Numbers], relative: float, floor: float) -> bool:
+    one, other = pair
     return all(_is_close(one[key], other[key], relative, floor) for key in one.keys() & other)
 
 

@@ -68,7 +68,7 @@ def _files(decks: Iterable[tuple[str, list[str], tuple[str, ...]]]) -> dict[str,
     """Decks that start up differently each get a folder."""
     decks = list(decks)
     is_shared = len({startup for _, _, startup in decks}) == 1
-    files = {}
+    files: dict[str, list[str]] = {}
     for name, lines, startup in decks:
         folder = "" if is_shared else f"{name}/"
         files |= {f"{folder}.spiceinit": list(startup)} if startup else {}
