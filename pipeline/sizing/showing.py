@@ -40,7 +40,7 @@ def notes(sized: "Sized") -> list[str]:
     if (curve := sized.tradeoff) and curve.equation and sized.goal:
         objective = sized.goal.partition(" ")[2]
         found.append(
-            f"{objective} = {curve.equation}, within {percent(curve.miss)} of these points"
+            f"{objective} = {curve.equation}, within {percent(curve.miss)} of the sweep"
         )
     if not sized.settled and not sized.interrupted:
         found.append("The search was cut short by --simulations. Run it again, and it goes on.")
