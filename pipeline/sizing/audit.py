@@ -21,7 +21,9 @@ LEAST_DRAWS, FEW_DRAWS, MOST_DRAWS = 20, 300, 800  # for a confirmation, at each
 DRAWS_SHARE, MOST_SHARE = 0.25, 0.75  # of the budget: as a rule, and rather than have too few
 AIMED_DRAWS = 100  # beside the plain ones, or a yield is only counted
 INTERVAL = 3.0  # about the half-width of a failure rate's, as a share of it, from one draw
+WIDE_INTERVAL = 12.0  # to allow for, when the budget covers only one confirmation
 SIGMA_DRAWS = 200  # enough where no yield is asked
+RETRY_MARGIN = 1.1
 SIGMA_ALLOWANCE = 1.015  # for the error of a confirmation
 
 
@@ -94,6 +96,10 @@ class Auditor:
     def _variation(self, design: Design, exam: Exam) -> tuple[list[Draws], list[Gauge]]:
         if not self._brief.needs_draws:
             return [], []
+        corners = len(self._drawn_corners(exam))
+        if not self._confirmations and self._runs.left < 2 * (draws := self._draws(corners)):
+            only_try = self._allowed / (1 + WIDE_INTERVAL / math.sqrt(draws / corners))
+            self._failure = min(self._failure, only_try)
         if self._mismatch is None or self._is_outdated(self._mismatch, design, exam):
             corner = max(exam.conditions, key=lambda condition: bool(condition.draws)).corner
             self._mismatch = Mismatch(self._brief, self._runs, design, corner, 2 * self._seed)
@@ -125,7 +131,7 @@ class Auditor:
             self._allowance *= SIGMA_ALLOWANCE**self._confirmations
             if brief.goals.least_yield and verified.yield_:
                 over = (1 - verified.yield_.low) / self._allowed
-                self._failure /= float(np.clip(1.05 * over, 1, 10))
+                self._failure /= float(np.clip(RETRY_MARGIN * over, 1, 10))
         return finding._replace(verified=verified)
 
 

@@ -170,11 +170,8 @@ def _faults(best: Finding, corners: int) -> list[str]:
         faults.append(f"{count(len(brief.corners) - corners, 'corner')} not simulated")
     if brief.needs_draws and not best.is_met:
         least = brief.goals.least_yield
-        faults.append(
-            f"a yield of {100 * least:g} % is not confirmed"
-            if least
-            else "its statistics are not confirmed"
-        )
+        what = f"a yield of {100 * least:g} %" if least else "the statistics"
+        faults.append(f"{what}, which fresh draws have not confirmed")
     return faults
 
 

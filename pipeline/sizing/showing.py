@@ -31,7 +31,7 @@ def verdict(sized: "Sized") -> str:
 
 
 def notes(sized: "Sized") -> list[str]:
-    found = list(sized.faults)
+    found = [f"Fault: {fault}" for fault in sized.faults]
     if sized.binding_checks:
         found.append(f"Checks that bind: {listing(sized.binding_checks)}")
     if estimate := sized.yield_:
@@ -39,9 +39,7 @@ def notes(sized: "Sized") -> list[str]:
         found.append(f"Yield: {value} ({low} to {high}, with 95 % confidence)")
     if (curve := sized.tradeoff) and curve.equation and sized.goal:
         objective = sized.goal.partition(" ")[2]
-        found.append(
-            f"{objective} = {curve.equation}, within {percent(curve.miss)} of the sweep"
-        )
+        found.append(f"{objective} = {curve.equation}, within {percent(curve.miss)} of the sweep")
     if not sized.settled and not sized.interrupted:
         found.append("The search was cut short by --simulations. Run it again, and it goes on.")
     return found

@@ -55,5 +55,5 @@ def test_a_sigma_is_met_with_nearly_the_least_area(least_area):
 
 
 def test_a_yield_that_the_budget_cannot_show_is_not_met(least_area):
-    with pytest.warns(UserWarning, match="99.9 % is not confirmed"):
+    with pytest.warns(UserWarning, match="99.9 %, which fresh draws have not"):
         assert not least_area("abs(vos)<=1m", least_yield=0.999, simulations=60).met
