@@ -29,6 +29,7 @@ _SURPRISES, _INWARDS = 6, 0.85
 _SMOOTH = 0.005  # of the variance: where curves leave more, planes are tried
 _FACETED = 0.5  # of what the curves leave: planes must leave less, to be taken
 _FAR, _CLOSE = 1e6, 0.1  # sigmas
+_BAD_LUCK = 10.0
 _TINY = 1e-150
 _SLACK, _LEAST_SLACK = 2.0, 0.01  # times the worst error seen, and sigmas
 
@@ -101,6 +102,8 @@ def from_aimed(plain: Runs, run: Run, margins: Margins, budget: int, seed: int) 
     last = run(aim.draw(budget - 2 * scouts, rng))
     found, sure = _estimate(guess, aim, last, rng), counted(plain.failed)
     value, low, high = found.rate
+    if sure.low / _BAD_LUCK < high < sure.low:  # one plain draw in thousands does fail
+        return found
     if not sure.low <= value <= sure.high:
         return by_counting(plain)
     return found._replace(rate=Estimate(value, max(low, sure.low), min(high, sure.high)))

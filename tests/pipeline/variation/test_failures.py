@@ -82,3 +82,12 @@ def test_a_mixtures_weights_undo_it():
     assert mixture.weights(z) @ np.c_[z**0, z, z**2] / len(z) == pytest.approx(
         [1, 1, 0, 0, 1, 1], abs=0.02
     )
+
+
+def test_one_unlucky_plain_draw_does_not_overrule_the_aimed_ones():
+    def run(z):
+        return Runs(z, 4 - z[:, :1], z[:, :1] > 4)
+
+    plain = run(np.vstack([plain_draws(199, 3, 0), [4.1, 0, 0]]))
+    found = failures.from_aimed(plain, run, lambda y: y, 200, seed=0).rate
+    assert found.value == pytest.approx(beyond(4), rel=0.1)
