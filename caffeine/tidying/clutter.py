@@ -5,6 +5,7 @@ from collections import Counter
 from caffeine.expression import Call, Factor, Input, Power, Sum, Term, terms_in
 
 TINY = 0.15  # A power below this is a logarithm in disguise, or nothing.
+NEAR = 0.03  # A power this near a whole or a half one is that one in disguise.
 _VANISHING, _SMALL = 0.06, 0.3  # A small one is that too, if it is a whole term.
 _ODD, _DIGIT, _DISGUISE, _ROOT_OF_SQUARE = 1.0, 0.3, 4.0, 8.0
 
@@ -35,6 +36,7 @@ def clutter(expression: Sum) -> float:
             total += _ODD + _DIGIT * (decimals - 1)
             limits = _VANISHING, TINY, _SMALL if len(term.factors) == 1 else _VANISHING
             total += _DISGUISE * sum(size < limit for limit in limits)
+            total += _DISGUISE * (size > TINY and abs(size - round(2 * size) / 2) <= NEAR)
         total += _ROOT_OF_SQUARE * sum(bool(square_under(factor)) for factor in term.factors)
         exponentials = sum(isinstance(f, Call) and f.operator == "exp" for f in term.factors)
         total += _ODD * max(exponentials - 1, 0)

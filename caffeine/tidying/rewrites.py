@@ -19,14 +19,13 @@ from caffeine.expression import (
     inputs_in,
     sums_of,
 )
-from caffeine.tidying.clutter import TINY, odd_powers, square_under
+from caffeine.tidying.clutter import NEAR, TINY, odd_powers, square_under
 
 # Each yields replacements for one term of a sum.
 Rule = Callable[[Term], Iterator[tuple[Term, ...]]]
 
 _ALIKE = 0.15  # Exponents, or weights of logarithms, within this share may be the same.
 _UNEXPLAINED = 0.02  # The share of a factor's variance that a stand-in may miss.
-_NEAR = 0.03  # So near a simple exponent that all such are tried at once.
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Rewriter:
         if self.may_log:
             yield from _anywhere(expression, _each_term(self._logarithms))
         yield from _anywhere(expression, _each_term(_one_exponential))
-        snap = _each_term(_simpler_exponent(_NEAR))
+        snap = _each_term(_simpler_exponent(NEAR))
         while snapped := next(_anywhere(expression, snap), None):
             expression = snapped
         yield expression

@@ -20,7 +20,7 @@ from pipeline.store.condition import Condition
 from pipeline.store.dataset import Output
 
 PER_DECADE = {"dB": 20.0, "dBV": 20.0, "dBc": 20.0, "dBm": 10.0}
-EFFORT, MAX_SIZE = 0.25, 34
+EFFORT, MAX_SIZE, LONGEST = 0.25, 48, 34  # nodes: of the search, and of the equation
 OPERATORS = ("power", "max", "min")  # An exponential would only undo the logarithm.
 WORTH = 1.25  # how many times the miss of the plain short equation the form is worth
 _LARGEST = 100  # decades
@@ -43,7 +43,7 @@ def with_decibel_form(
     allowed = WORTH * _miss(found.front[found.short], rows) + EXACT * span_of(rows.y)
     for place in range(other.short, other.best + 1):
         model = _in_decibels(other.front[place], per_decade, rows)
-        if _miss(model, rows) <= allowed:
+        if model.size <= LONGEST and _miss(model, rows) <= allowed:
             return _with_short(found, model, other.expected[place] * per_decade / np.log(10), rows)
     return found
 
