@@ -7,9 +7,10 @@ from caffeine.regressor import CaffeineRegressor
 
 
 def _compile() -> None:
-    """A small fit calls every kernel that a large one does."""
-    X = np.random.default_rng(0).uniform(1, 2, (32, 2))
-    CaffeineRegressor(effort=0.01, max_size=20).fit(X, np.log(X[:, 0] + X[:, 1] ** 2))
+    """A small fit calls every kernel that a large one does, given rows to hold out."""
+    X = np.random.default_rng(0).uniform(1, 2, (64, 2))
+    y = np.log(X[:, 0] + X[:, 1] ** 2) + np.sin(9 * X[:, 0]) / 20
+    CaffeineRegressor(effort=0.01, max_size=20).fit(X, y)
     receipt().touch()
 
 
