@@ -1,7 +1,6 @@
 """The whole search: descents on the conditions that bind, audits on all, and fresh starts."""
 
 import contextlib
-import itertools
 import math
 from typing import NamedTuple
 
@@ -18,6 +17,8 @@ from pipeline.text.wording import quantity
 
 WORTH_A_RESTART = 0.005  # the gain that earns another
 FRUITLESS_RESTARTS = 2
+SAME_OPTIMUM = 0.03  # of the objective
+OTHER_OPTIMUM = 0.25  # of a fruitless restart
 CLOSING_STEPS = 3
 CLOSING_SHARE = 0.15  # of the budget, while no design has met the specs
 MOST_AUDITS = 200  # of one descent
@@ -64,17 +65,28 @@ class Search:
         self._note()
 
     def _restart(self) -> None:
-        """By turns from the best design, with long steps again, and from a random one."""
-        fruitless = 0
-        for is_random in itertools.cycle([not self.is_met, self.is_met]):
-            if fruitless >= self._options.restarts or not self._may_restart():
-                return
+        """From the best design, with long steps again; then from random ones until one gains.
+
+        A random start that ends on a worse optimum shows that there are several, so it counts
+        for less towards giving up.
+        """
+        fruitless, is_random = 0.0, not self.is_met
+        while fruitless < self._options.restarts and self._may_restart():
             assert self.ledger
             before, ledger = self.best, self.ledger
             positions = self._rng.random((int(is_random), len(ledger.cube)))
             (start,) = ledger.run(positions) if is_random else [ledger.best()]
-            self._climb(Descent(ledger, start, self._rng))
-            fruitless = 0 if _is_gain(before, self.best) else fruitless + 1
+            self._climb(descent := Descent(ledger, start, self._rng))
+            has_gained = _is_gain(before, self.best)
+            weight = OTHER_OPTIMUM if self._ended_elsewhere(descent) else 1
+            fruitless = 0 if has_gained else fruitless + weight
+            is_random = not (is_random and has_gained)
+
+    def _ended_elsewhere(self, descent: Descent) -> bool:
+        if self.brief.has_conditions or not (best := self.best) or not best.is_met:
+            return False
+        miss, cost = descent.ledger.rank(descent.best)
+        return bool(miss) or cost - best.rank[1] > SAME_OPTIMUM * abs(best.rank[1])
 
     def _may_restart(self) -> bool:
         """Once the specs are met, not where a gain would need confirming over draws."""
