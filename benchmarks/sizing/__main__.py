@@ -68,7 +68,7 @@ def run_rival(
     if rival in SEEDED:
         starts, budget = [seed == 1 for seed in range(SEEDS)], quickest(case, others)[0]
     if rival == "Bayesian":
-        starts, budget = starts[: args.bayesian_seeds], min(budget, args.bayesian_simulations)
+        starts, budget = starts[: case.bayesian_seeds], min(budget, args.bayesian_simulations)
     for seed, from_deck in enumerate(starts):
         enough = best * (1 + case.sign * ENOUGH)
         run = functools.partial(bench.rival, rival, from_deck, seed, budget, enough)
@@ -129,7 +129,6 @@ def main() -> None:
     add("--rivals", nargs="*", default=list(RIVALS), choices=list(RIVALS))
     add("--seeds", type=int, default=SEEDS, help="of `size`; with 0, only the rivals are run")
     add("--simulations", type=int, default=SIMULATIONS, metavar="N", help="for `size`")
-    add("--bayesian-seeds", type=int, default=SEEDS, metavar="N")
     add("--bayesian-simulations", type=int, default=60, metavar="N")
     args = parser.parse_intermixed_args()
     args.folder.mkdir(parents=True, exist_ok=True)

@@ -23,6 +23,11 @@ class Case(NamedTuple):
         """For a rival."""
         return {"miller": 300, "nmcf": 400, "opamp": 250, "smc": 250}.get(self.circuit, 150)
 
+    @property
+    def bayesian_seeds(self) -> int:
+        """It is slow where there are many variables."""
+        return 3 if self.circuit.endswith("ota") else 1
+
     def source(self, circuits: Path) -> str:
         return self.circuit if self.circuit in BUNDLED else str(circuits / self.circuit)
 
