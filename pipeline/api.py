@@ -182,13 +182,13 @@ def refine(
     **search: Any,
 ) -> Equations:
     """Simulate the designs that teach most, add them to the folder, and improve its equations."""
-    from pipeline.modelling.options import Options
+    from pipeline.modelling.options import ModellingOptions
     from pipeline.workflows.refining import refine_folder
     from pipeline.workflows.watcher import Watcher
 
     compile_in_background()
     given = ({} if seed is None else {"random_state": seed}) | search
-    options = Options(given, jobs or -1, baselines)
+    options = ModellingOptions(given, jobs or -1, baselines)
     simulator = {
         "jobs": jobs,
         "timeout": timeout,
@@ -214,7 +214,7 @@ def run(
     """Generate, refine and model. `options` are those of `generate` and of the search."""
     compile_in_background()
 
-    from pipeline.modelling.options import Options
+    from pipeline.modelling.options import ModellingOptions
     from pipeline.workflows.running import draw_rows, model_and_refine
     from pipeline.workflows.watcher import Watcher
 
@@ -222,7 +222,7 @@ def run(
     generation = {name: options.pop(name) for name in GENERATION_OPTIONS if name in options}
     folder, generation["vary"] = Path(out), _listed(vary)
     dataset, to_choose = draw_rows(study, folder, refine, generation | simulator)
-    settings = Options(
+    settings = ModellingOptions(
         {"random_state": dataset.seed} | options, simulator.get("jobs") or -1, baselines
     )
     selection = Selection(targets=_listed(target), seed=dataset.seed)

@@ -50,11 +50,11 @@ def execute(args: argparse.Namespace) -> int:
     compile_in_background()
 
     from pipeline.cli.terminal import conclude, terminal
-    from pipeline.modelling.options import Options
+    from pipeline.modelling.options import ModellingOptions
     from pipeline.workflows.refining import refine_folder
 
     given = search_options(args) | ({} if args.seed is None else {"random_state": args.seed})
-    options = Options(given, args.jobs or -1, not args.no_baselines)
+    options = ModellingOptions(given, args.jobs or -1, not args.no_baselines)
     with terminal() as watcher:
         results = refine_folder(
             args.folder, args.simulations, args.target, options, simulator_options(args), watcher

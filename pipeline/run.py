@@ -41,7 +41,7 @@ def execute(args: argparse.Namespace) -> int:
     given = modelling_options(args)  # a mistake shows before the simulations, not after
 
     from pipeline.cli.terminal import conclude, terminal
-    from pipeline.modelling.options import Options
+    from pipeline.modelling.options import ModellingOptions
     from pipeline.report.commands import run_words
     from pipeline.workflows.running import draw_rows, model_and_refine
 
@@ -51,7 +51,7 @@ def execute(args: argparse.Namespace) -> int:
     args.seed = dataset.seed
     command = repeating_command(args, run_words(dataset, args.out, to_choose))
     given = {"random_state": args.seed} | given
-    options = Options(given, args.jobs or -1, not args.no_baselines, command)
+    options = ModellingOptions(given, args.jobs or -1, not args.no_baselines, command)
     with terminal() as watcher:
         results = model_and_refine(
             args.out, selection(args), to_choose, options, simulator_options(args), watcher

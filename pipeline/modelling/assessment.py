@@ -10,7 +10,7 @@ from caffeine import Model, Scale
 from pipeline.modelling.fitting import Found, search
 from pipeline.modelling.landmarks import choose_landmarks
 from pipeline.modelling.misses import EXACT, miss_scale, misses, range_errors, span_of, summarise
-from pipeline.modelling.options import Options
+from pipeline.modelling.options import ModellingOptions
 from pipeline.modelling.prediction import evaluate
 from pipeline.modelling.regimes import learn_condition, with_record
 from pipeline.modelling.task import Part, Rows, Task
@@ -35,7 +35,7 @@ class LevelCheck(NamedTuple):
         return [front[0], *(other for other in front if other.size <= model.size)][-1]
 
 
-def level_checks(task: Task, output: Output, options: Options) -> list[LevelCheck]:
+def level_checks(task: Task, output: Output, options: ModellingOptions) -> list[LevelCheck]:
     """An equation can pass through three levels exactly and be wrong between them."""
     train, checks = task.rows_in(output.name, task.train), []
     for index, level in list(task.coarse.items())[:MOST_LEVEL_CHECKS]:

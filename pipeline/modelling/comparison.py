@@ -118,17 +118,6 @@ def mean_error(row: dict[str, Score], scores: list[Score], figure: str = "test_e
     return geometric_mean(max(getattr(row[name], figure) or 0, 1e-16) for name in names)
 
 
-def winners(scores: list[Score]) -> set[tuple[str, str]]:
-    """The (method, target) pairs with the lowest test error for their target, ties included."""
-    measured = [(s.method, s.target, s.test_error) for s in scores if s.test_error is not None]
-    lowest: dict[str, float] = {}
-    for _, target, error in measured:
-        lowest[target] = min(error, lowest.get(target, error))
-    return {
-        (method, target) for method, target, error in measured if error <= lowest[target] + 1e-12
-    }
-
-
 def subset_text(scores: dict[str, Score], whole: dict[str, Score]) -> str:
     """How much less of the table a method saw than the equations did; empty if no less."""
     score, full = max(

@@ -13,7 +13,7 @@ from caffeine.chain import Chain
 from caffeine.expression import Call, Sum, Term
 from pipeline.modelling.fitting import Found, search
 from pipeline.modelling.misses import EXACT, span_of
-from pipeline.modelling.options import Options
+from pipeline.modelling.options import ModellingOptions
 from pipeline.modelling.prediction import evaluate
 from pipeline.modelling.task import Rows, Task
 from pipeline.store.condition import Condition
@@ -27,7 +27,7 @@ _LARGEST = 100  # decades
 
 
 def with_decibel_form(
-    found: Found, task: Task, output: Output, condition: Condition | None, options: Options
+    found: Found, task: Task, output: Output, condition: Condition | None, options: ModellingOptions
 ) -> Found:
     """With such an equation as the short one, if a quick search finds one about as good."""
     per_decade, rows = PER_DECADE.get(output.unit), task.rows_in(output.name, task.train)

@@ -13,7 +13,7 @@ FORM_OPTIONS = {"max_size", "operators", "exponents", "max_terms", "max_depth", 
 
 
 @dataclass(frozen=True)
-class Options:
+class ModellingOptions:
     """`given` holds the parameters of `CaffeineRegressor`, and of `_OURS`, that the user gave.
 
     `start` and `formula` may be dicts, with an equation a target.
@@ -52,7 +52,7 @@ class Options:
 
 
 def restored(plain: Mapping[str, Any]) -> dict[str, Any]:
-    """The inverse of `Options.plain`."""
+    """The inverse of `ModellingOptions.plain`."""
     given = dict(plain)
     for name, kind in (("loss", Tube), ("scale", Scale)):
         if isinstance(given.get(name), Mapping):

@@ -19,7 +19,7 @@ from caffeine.model import Model
 from caffeine.scale import Scale
 from pipeline.errors import UserError
 from pipeline.store.condition import Condition
-from pipeline.store.files import MODELS_FILE, reading, versioned, write_text
+from pipeline.store.files import MODELS_FILE, reading, versioned
 from pipeline.store.indicators import indicators, numeric_inputs
 from pipeline.store.origin import Origin, Selection
 from pipeline.text.names import find_name
@@ -237,7 +237,3 @@ def read_models(path: Path) -> SavedModels:
         raise UserError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB")
     with reading(path, f"or it is not the {MODELS_FILE} of `model`"):
         return SavedModels.model_validate(versioned(path.read_bytes(), FORMAT, path))
-
-
-def write_models(path: Path, models: SavedModels) -> None:
-    write_text(path, models.text())

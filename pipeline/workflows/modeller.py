@@ -15,7 +15,7 @@ from pipeline.modelling.constants import fit_formula, template_of
 from pipeline.modelling.decibels import with_decibel_form
 from pipeline.modelling.fitting import Found, by_target, search
 from pipeline.modelling.misses import EXACT
-from pipeline.modelling.options import Options
+from pipeline.modelling.options import ModellingOptions
 from pipeline.modelling.parallel import spread
 from pipeline.modelling.task import Task
 from pipeline.store.condition import Condition
@@ -34,7 +34,7 @@ EFFORT_BEHIND_A_CHAIN = 0.4
 class Modeller:
     """`task` may be replaced by one with more rows, between `explain` and `targets`."""
 
-    def __init__(self, task: Task, options: Options, watcher: Watcher) -> None:
+    def __init__(self, task: Task, options: ModellingOptions, watcher: Watcher) -> None:
         self.task, self.options, self.watcher = task, options, watcher
         self.done: list[Target] = []
         self.scores: list[Score] = []

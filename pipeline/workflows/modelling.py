@@ -7,7 +7,7 @@ from typing import Any
 
 from pipeline.modelling.cautions import cautions
 from pipeline.modelling.comparison import Score
-from pipeline.modelling.options import Options
+from pipeline.modelling.options import ModellingOptions
 from pipeline.modelling.task import Task
 from pipeline.store.folder import claim
 from pipeline.store.models import SavedModels
@@ -42,9 +42,9 @@ def model_task(
 ) -> Results:
     """Find every target's equations and compare them with baselines; with `out`, write the files.
 
-    `given` is that of `Options`. After Ctrl-C, what was found is written and returned.
+    `given` is that of `ModellingOptions`. After Ctrl-C, what was found is written and returned.
     """
-    options = Options({"random_state": seed} | given, jobs, baselines, command)
+    options = ModellingOptions({"random_state": seed} | given, jobs, baselines, command)
     with claim(out) if out else nullcontext():
         shelf = Shelf(out, task, out_is_named) if out else None
         return finish(Modeller(task, options, watcher or Watcher()), shelf)

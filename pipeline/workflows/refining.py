@@ -12,7 +12,7 @@ from pipeline.errors import UserError
 from pipeline.modelling.acquisition import as_rows, candidates, choose
 from pipeline.modelling.cautions import Sources
 from pipeline.modelling.loading import load_task
-from pipeline.modelling.options import Options, restored
+from pipeline.modelling.options import ModellingOptions, restored
 from pipeline.simulation.generation import add_rows
 from pipeline.store.dataset import read_dataset
 from pipeline.store.files import MODELS_FILE
@@ -37,7 +37,7 @@ def refine_folder(
     folder: Path,
     simulations: int,
     focus: Sequence[str],
-    options: Options,
+    options: ModellingOptions,
     simulator: Mapping[str, Any],
     watcher: Watcher,
 ) -> Results:
@@ -113,7 +113,11 @@ def _is_among(name: str, focus: Sequence[str]) -> bool:
 
 
 def _modellers(
-    folder: Path, earlier: list[Target], focus: Sequence[str], options: Options, watcher: Watcher
+    folder: Path,
+    earlier: list[Target],
+    focus: Sequence[str],
+    options: ModellingOptions,
+    watcher: Watcher,
 ) -> list[Modeller]:
     """One for each way in which the folder's outputs were modelled, and one for new outputs."""
     sources, alike = Sources(folder), dict[str, list[Target]]()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.modelling.loading import load_task
-from pipeline.modelling.options import Options
+from pipeline.modelling.options import ModellingOptions
 from pipeline.simulation.generation import generate
 from pipeline.simulation.plan import DEFAULT_ROWS
 from pipeline.store.dataset import Dataset
@@ -49,7 +49,7 @@ def model_and_refine(
     folder: Path,
     selection: Selection,
     to_choose: int,
-    options: Options,
+    options: ModellingOptions,
     simulator: Mapping[str, Any],
     watcher: Watcher,
 ) -> Results:
