@@ -52,7 +52,7 @@ class Race:
         shape = min(len(self.rows), MAX_ROWS), len(problem.names)
         self.price = price(*shape)
 
-        links = usable_links(objective, self.rules)
+        self.links = links = usable_links(objective, self.rules)
         self.next_link = cycle(links)
         racers, scouts = (RACERS, SCOUTS) if rows is None else (FEW_RACERS, 0)
         self.islands = [
@@ -79,12 +79,13 @@ class Race:
             self.over = not self.epoch(pool)
 
     def adopt(self, others: Sequence["Race"]) -> None:
-        """The last racers give way to the leaders of races on other rows."""
+        """The last racers give way to the leaders of other races, if they can take their links."""
         ranked = sorted(self.racers, key=lambda island: island.best(self.price), reverse=True)
         for island, other in zip(cycle(ranked[:-1]), others):
             leader = min(other.islands, key=lambda each: each.best(other.price))
-            island.restart(self.data, self.rules, leader.form)
-            island.admit(leader.front())
+            if leader.form in self.links:
+                island.restart(self.data, self.rules, leader.form)
+                island.admit(leader.front())
 
     def epoch(self, pool: ThreadPoolExecutor) -> bool:
         """Run one; say whether another should follow."""

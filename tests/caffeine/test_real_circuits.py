@@ -8,6 +8,9 @@ import pytest
 
 from benchmarks.circuits import drain_current
 from caffeine import CaffeineRegressor, Scale, relative_error
+from caffeine.engine.data import Problem
+from caffeine.engine.objective import ASINH, Objective
+from caffeine.guided.race import Race
 
 pytestmark = pytest.mark.filterwarnings("ignore::caffeine.ExtrapolationWarning")
 
@@ -204,3 +207,16 @@ def test_the_stated_misses_do_not_depend_on_the_unit(unit):
     X = sizes(60, 0, "a")
     found = fit(X, unit * (50 + X.a + noise(60, 0.1)), effort=0.02)
     assert 0.04 < np.median(found.expected_misses()) / unit < 0.12
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_linear_scale_takes_no_asinh_link_from_the_other_opening():
+    X = sizes(60, 0, "a").to_numpy()
+    problem = Problem.of_rows(X, np.sinh(X[:, 0] - 5), np.ones(60), ("a",), {})
+    settings = CaffeineRegressor(effort=0.01)._settings(problem)
+    linear, other = (
+        Race(Objective(problem, s, 4.0), settings) for s in (Scale(), Scale("asinh", 1))
+    )
+    other.islands = [island for island in other.islands if island.form == ASINH]
+    linear.adopt([other])
+    assert all(np.isfinite(island.data.target).all() for island in linear.islands)
