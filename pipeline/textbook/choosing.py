@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from caffeine.model import Model
 from caffeine.products.cascade import PRECISE
 from caffeine.products.equations import in_own_units
 from caffeine.products.fitting import (
@@ -18,6 +19,7 @@ from caffeine.products.fitting import (
     plainest,
 )
 from caffeine.products.form import Powers
+from caffeine.products.goal import Column
 from caffeine.products.layout import laid_out
 from caffeine.products.library import Library
 from caffeine.products.robust import miss
@@ -29,7 +31,10 @@ from pipeline.textbook.priors import library_of
 ROUNDS, ROUNDS_A_GUESS = 80, 6
 WARY_PRICE = 0.07  # of a unit of cost, where coincidences cannot be told from causes
 CONTENDERS = 6  # of each level of cost
-FINALISTS = 8
+FINALISTS = 10
+TIDIED_AWAY = 4  # the cost that a form may lose as its constants are made plain
+ROUGH, ROUGH_PRICE = 2.0, 0.6  # beyond so many negligible misses, accuracy is worth this much more
+ONE_LINE, LONG_PRICE = 32, 0.6  # the nodes that read as one line, and what more must buy
 LARGEST_COST = 50
 SHARE_OF_SPREAD = 0.1
 CHAIN_PRICE = 0.015
@@ -59,25 +64,44 @@ def choose(evidence: Evidence, rounds: int) -> Choice | None:
     """None if the units cannot be balanced."""
     if not evidence.roles:
         return None
-    library = library_of(evidence.roles, evidence.doubts)
-    goal, simulated = evidence.goal, in_own_units(evidence.simulated, library, evidence.goal)
-    hints = _hints(evidence, library)
+    library, goal = library_of(evidence.roles, evidence.doubts), evidence.goal
+    simulated, hints = in_own_units(evidence.simulated, library, goal), _hints(evidence, library)
     search = Search(library, evidence.nudged or simulated, goal.link, goal.dimension, hints)
-    floor = _floor(evidence, simulated)
-    price = READERS_PRICE if evidence.nudged else WARY_PRICE
-    search.run(rounds, floor, price)
+    search.run(rounds, _floor(evidence, simulated), _price(evidence))
     fits = [_judged(fit, simulated, library) for fit in search.contenders(CONTENDERS)]
     if not (short := [fit for fit in fits if fit.cost <= LARGEST_COST]):
         return None
-    rating = partial(merit, price=price, floor=floor)
-    is_timing = goal.dimension in (DIMENSIONS["Hz"], DIMENSIONS["s"])
-    finalists = [
-        plainest(fit.form, simulated, library, floor, is_timing)._replace(miss=fit.miss)
-        for fit in sorted(short, key=rating)[:FINALISTS]
-    ]
-    plain = min(finalists, key=rating)
     accurate = min(fits, key=partial(merit, price=CHAIN_PRICE, floor=PRECISE))
+    plain = _for_reading(short, evidence, simulated, library)
     return Choice(evidence, plain, accurate._replace(form=laid_out(accurate.form, library)))
+
+
+def _for_reading(fits: list[Fit], evidence: Evidence, rows: Rows, library: Library) -> Fit:
+    """The best once tidied, among the best of any cost and the best that may fit on a line."""
+    floor = _floor(evidence, rows)
+
+    def rating(fit: Fit) -> float:
+        roughness = max(0.0, math.log(fit.miss / (ROUGH * floor))) if evidence.nudged else 0.0
+        return merit(fit, _price(evidence), floor) + ROUGH_PRICE * roughness
+
+    ranked = sorted(fits, key=rating)
+    cheap = [fit for fit in ranked[FINALISTS:] if fit.cost <= ONE_LINE + TIDIED_AWAY]
+    is_timing = evidence.goal.dimension in (DIMENSIONS["Hz"], DIMENSIONS["s"])
+    finalists = (
+        plainest(fit.form, rows, library, floor, is_timing)._replace(miss=fit.miss)
+        for fit in ranked[:FINALISTS] + cheap[:FINALISTS]
+    )
+    return min(finalists, key=lambda fit: rating(fit) + LONG_PRICE * _is_long(fit, evidence))
+
+
+def _price(evidence: Evidence) -> float:
+    return READERS_PRICE if evidence.nudged else WARY_PRICE
+
+
+def _is_long(fit: Fit, evidence: Evidence) -> bool:
+    names = tuple(role.name for role in evidence.roles)
+    expression = evidence.goal.expression(fit.form, [*map(Column, range(len(names)))])
+    return Model(expression, names, (), 0, 0, 0).size > ONE_LINE
 
 
 def _floor(evidence: Evidence, rows: Rows) -> float:
