@@ -19,7 +19,7 @@ _NOISE = re.compile(
 )
 _LINE_NUMBER = re.compile(
     r"(?:Netlist line no\.|(?:netlist )?line(?: no\.)?) (\d+)"
-    r"(?: or its substitute|, new internal line no\. \d+)?"
+    r"(?: or its substitute|(, new internal line no\. \d+))?"
 )
 
 
@@ -55,7 +55,7 @@ def complaint(log: Iterable[str], loading: bool = False) -> str:
 
 
 def _place(circuit: Sequence[Card], match: re.Match[str]) -> str:
-    index = int(match[1]) - 2
+    index = int(match[1]) - (3 if match[2] else 2)  # in that form, ngspice 46 counts one too many
     if not 0 <= index < len(circuit) or not circuit[index].line:
         return match[0]
     return f"line {circuit[index].line} of {Path(circuit[index].file).name}"

@@ -91,7 +91,7 @@ def test_settings_overrule_the_deck_s(write_study, simulate):
 
 
 def test_the_study_s_timeout_ends_a_sample(write_study, simulate):
-    study = f'{HEAD}analyses = ["tran 1n 1"]\n{VOUT}[simulator]\ntimeout = "200m"'
+    study = f'{HEAD}analyses = ["tran 1n 2m"]\n{VOUT}[simulator]\ntimeout = "200m"'
     (result,) = simulate(write_study(study, b=DIVIDER), {"r": 1e3})
     assert result.failure.kind == "timeout"
 
