@@ -19,7 +19,7 @@ ZERO_CELSIUS = 273.15
 _HOTTEST = 200  # A `temp` that starts above this, and has no unit, may well be in kelvin.
 
 
-class Written(NamedTuple):
+class Listing(NamedTuple):
     """A routine's expressions in one language."""
 
     steps: list[str]
@@ -60,7 +60,7 @@ class Routine:
 
     def written(
         self, notation: type[Notation], arguments: Mapping[str, str], steps: Sequence[str]
-    ) -> Written:
+    ) -> Listing:
         """`arguments` and `steps` say how to refer to each."""
         symbols = self.symbols(notation, arguments)
         writer = notation([*(symbols.get(name, "") for name in self.model.inputs), *steps])
@@ -70,7 +70,7 @@ class Routine:
             quantity = tester.write(clause.expression(list(symbols)))
             limit = tester.signed(clause.limit)
             tests.append(f"({quantity}) {'>' if clause.above else '<'} ({limit})")
-        return Written(earlier, result, tests)
+        return Listing(earlier, result, tests)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from caffeine.expression import Call, Sum, Term, evaluate, terms_in
 from caffeine.notation import Notation, Signed
 from pipeline.exports.names import Identifiers
-from pipeline.exports.program import ZERO_CELSIUS, Program, Routine, Written
+from pipeline.exports.program import ZERO_CELSIUS, Listing, Program, Routine
 from pipeline.store.indicators import numeric_inputs
 
 # ngspice takes these for its own functions and variables wherever they stand.
@@ -62,7 +62,7 @@ def temperature(program: Program) -> tuple[dict[str, str], list[str]]:
     return {item.name: value}, [f"{item.name} follows the circuit's temperature."]
 
 
-def in_spice(routine: Routine, arguments: Mapping[str, str], steps: Sequence[str]) -> Written:
+def in_spice(routine: Routine, arguments: Mapping[str, str], steps: Sequence[str]) -> Listing:
     notation = _ScaledNotation if _has_tiny_divisor(routine) else SpiceNotation
     return routine.written(notation, arguments, steps)
 
@@ -72,7 +72,7 @@ def all_of(tests: Sequence[str]) -> str:
     return "*".join(f"({test} ? 1 : 0)" for test in tests) or "1"
 
 
-def guarded(written: Written) -> str:
+def guarded(written: Listing) -> str:
     """The result, divided by zero where it does not hold."""
     return f"({written.result})/({all_of(written.tests)})" if written.tests else written.result
 
@@ -83,7 +83,7 @@ def call(name: str, arguments: Iterable[str]) -> str:
 
 def step_functions(
     routine: Routine, names: Identifiers, arguments: Sequence[str], fixed: Mapping[str, str]
-) -> tuple[list[str], Written]:
+) -> tuple[list[str], Listing]:
     """A `.func` line a step, and what calls those. The `fixed` inputs are written as given."""
     stems = [names.fresh(f"{names[routine.name]}_{step.name}") for step in routine.steps]
     calls = [call(stem, arguments) for stem in stems]

@@ -45,11 +45,11 @@ def cautions(saved: SavedModels, path: Path | None, names: Iterable[str]) -> lis
 
 def stale_targets(targets: Iterable[Target], folder: Path) -> list[str]:
     """Those whose rows have changed. Rows that are out of reach cannot be judged."""
-    sources = Sources(folder)
+    sources = Provenance(folder)
     return [target.name for target in targets if sources.have_changed(target)]
 
 
-class Sources:
+class Provenance:
     """The data that the equations in a folder came from, each read at most once."""
 
     def __init__(self, folder: Path) -> None:

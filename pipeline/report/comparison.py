@@ -15,7 +15,7 @@ from pipeline.modelling.comparison import (
 from pipeline.store.models import Target
 
 
-class Method(NamedTuple):
+class Standing(NamedTuple):
     name: str
     is_ours: bool
     ratio: float  # of its median misses to the best equation's: a geometric mean
@@ -25,7 +25,7 @@ class Method(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    methods: list[Method]
+    methods: list[Standing]
     outputs: list[tuple[Target, list[Score]]]  # each with its methods, the most accurate first
     formulas: list[str]
     has_chains: bool
@@ -37,7 +37,7 @@ def comparison_of(targets: list[Target], scores: list[Score]) -> Comparison | No
         return None
     best = table[EQUATIONS["best"]]
     methods = [
-        Method(
+        Standing(
             name=name,
             is_ours=name in EQUATIONS.values(),
             ratio=mean_error(row, scores, "median_miss")

@@ -15,7 +15,7 @@ _WIDE, _NARROW = 88, 44
 _CUTS = (WIDTH, 140, 100, 70, 50, 36, 24)
 
 
-class Layout(NamedTuple):
+class Rendering(NamedTuple):
     html: Markup
     characters: int  # in the widest piece that cannot wrap
 
@@ -24,8 +24,8 @@ class Shown(NamedTuple):
     """Where a layout is None, even a single product is too wide, and the text is shown."""
 
     text: str
-    wide: Layout | None
-    narrow: Layout | None
+    wide: Rendering | None
+    narrow: Rendering | None
 
 
 def equation_text(name: str, model: Model) -> str:
@@ -37,12 +37,12 @@ def equation_text(name: str, model: Model) -> str:
 def shown(name: str, unit: str, model: Model) -> Shown:
     units = [unit, *(step.unit for step in (model.steps if isinstance(model, Chain) else ()))]
 
-    def layout(room: int) -> Layout | None:
+    def layout(room: int) -> Rendering | None:
         for cut in _CUTS:
             lines = _Ruler.lines(name, model.names, model.parts, cut)
             if (widest := max(_widest(*line) for line in lines)) <= room:
                 typeset = MathNotation.lines(name, model.names, model.parts, cut)
-                return Layout(lines_html(typeset, units), widest)
+                return Rendering(lines_html(typeset, units), widest)
         return None
 
     return Shown(equation_text(name, model), layout(_WIDE), layout(_NARROW))

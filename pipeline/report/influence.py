@@ -31,7 +31,7 @@ class Influence(NamedTuple):
 
 
 @dataclass
-class Surface:
+class Neighbourhood:
     """An equation around a reference design. `rows` are training rows, as it sees them."""
 
     model: Model

@@ -14,7 +14,7 @@ from pipeline.report.commands import repeating_commands, source_file
 from pipeline.report.comparison import comparison_of
 from pipeline.report.failures import failure_causes
 from pipeline.report.frame import render_page
-from pipeline.report.sections import Section
+from pipeline.report.sections import Chapter
 from pipeline.store.models import SavedModels
 from pipeline.text.wording import count
 from sampling import Variable
@@ -26,7 +26,7 @@ def report_html(
     task: Task, tasks: dict[str, Task], models: SavedModels, scores: list[Score], command: str
 ) -> str:
     """`task` is the last run's, and `tasks` has each target's, if its rows are still there."""
-    sections = [Section(t, tasks.get(t.name), f"t{n}") for n, t in enumerate(models.targets)]
+    sections = [Chapter(t, tasks.get(t.name), f"t{n}") for n, t in enumerate(models.targets)]
     try:
         causes, damage = failure_causes(Path(task.path), task.dataset) if task.dataset else [], ""
     except UserError as error:  # The equations must not be lost over this.

@@ -7,7 +7,7 @@ from pipeline.modelling.misses import EXACT
 from pipeline.modelling.prediction import evaluate
 from pipeline.report.axes import Axis
 from pipeline.report.chart import Chart, Link
-from pipeline.report.influence import Columns, Surface
+from pipeline.report.influence import Columns, Neighbourhood
 from pipeline.store.models import Equation, Target
 from sampling import Variable
 
@@ -98,7 +98,7 @@ def _rows_to_draw(target: Target, y: np.ndarray, predictions: list[np.ndarray]) 
 
 
 def curve_charts(
-    target: Target, surfaces: dict[str, Surface], main: list[Variable]
+    target: Target, surfaces: dict[str, Neighbourhood], main: list[Variable]
 ) -> list[Markup]:
     """The output against each main input, all on one vertical scale."""
     curves = [{which: each.curve(item) for which, each in surfaces.items()} for item in main]

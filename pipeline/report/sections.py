@@ -12,7 +12,7 @@ from pipeline.modelling.grades import Grade, grade
 from pipeline.modelling.misses import ABSOLUTE_UNITS, miss_text
 from pipeline.modelling.task import Task
 from pipeline.report.equations import Shown, equation_text, shown
-from pipeline.report.influence import Influence, Surface
+from pipeline.report.influence import Influence, Neighbourhood
 from pipeline.report.plots import MOST_DOTS, curve_charts, fit_charts, front_chart
 from pipeline.store.models import Equation, Target
 from sampling import Variable
@@ -38,14 +38,14 @@ class Entry(NamedTuple):
     option: str  # that picks it in `predict` and `export`
 
 
-class Fit(NamedTuple):
+class FitCharts(NamedTuple):
     parity: Markup
     misses: Markup
     rows: str  # in words
 
 
 @dataclass
-class Section:
+class Chapter:
     target: Target
     task: Task | None  # None if its rows are gone, or have changed
     anchor: str
@@ -111,7 +111,7 @@ class Section:
         return front_chart(self.target, self.anchor)
 
     @cached_property
-    def fit(self) -> Fit | None:
+    def fit(self) -> FitCharts | None:
         """On the test rows for which the equations hold, or else on such training rows."""
         if self.task is None:
             return None
@@ -122,17 +122,19 @@ class Section:
             if count := len(rows.y):
                 words = f"{'a sample of ' * (count > MOST_DOTS)}the {count:,} {kind} rows"
                 words += " that meet the condition" * bool(condition)
-                return Fit(*fit_charts(self.target, self.task.columns(rows), rows.y), words)
+                return FitCharts(*fit_charts(self.target, self.task.columns(rows), rows.y), words)
         return None
 
     @cached_property
-    def surfaces(self) -> dict[str, Surface]:
+    def surfaces(self) -> dict[str, Neighbourhood]:
         target = self.target
         if self.task is None or not target.useful:
             return {}
         rows = self.task.columns(self.task.rows(target.name)[0])
         rest = target.inputs, rows, target.scale, target.condition
-        return {which: Surface(target.equation(which).model, *rest) for which in ("short", "best")}
+        return {
+            which: Neighbourhood(target.equation(which).model, *rest) for which in ("short", "best")
+        }
 
     @cached_property
     def influences(self) -> list[Influence]:

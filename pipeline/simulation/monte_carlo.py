@@ -17,7 +17,7 @@ BATCH = 2000  # rows that are held in memory at once
 _SEEDS = 2**31 - 1
 
 
-class Source(Protocol):
+class RowGiver(Protocol):
     """What is needed of `Simulations`."""
 
     study: Study
@@ -79,7 +79,7 @@ class Drawn:
 
 
 def simulate_draws(
-    source: Source, points: Sequence[Point], z: np.ndarray, seeds: Sequence[int]
+    source: RowGiver, points: Sequence[Point], z: np.ndarray, seeds: Sequence[int]
 ) -> list[Drawn]:
     """Each point over the same draws."""
     found = [Drawn() for _ in points]

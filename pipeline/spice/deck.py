@@ -20,7 +20,7 @@ _SWEEPS_TEMPERATURE = re.compile(r"\.?dc\s.*\btemp\b", re.I)
 _SEED = re.compile(r"\bseed\s*=\s*\S+", re.I)
 
 
-class Origin(NamedTuple):
+class Home(NamedTuple):
     """Where and how a deck was read."""
 
     path: Path
@@ -46,7 +46,7 @@ class Written(NamedTuple):
 
 @dataclass(frozen=True)
 class Deck:
-    origin: Origin
+    origin: Home
     circuit: tuple[Card, ...]
     commands: tuple[Card, ...]
     slots: tuple[Slot, ...] = ()

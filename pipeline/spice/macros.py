@@ -50,7 +50,9 @@ def with_macros_written_out(cards: Sequence[Card], settable: Collection[str]) ->
         if kept := _take_macros(card, macros[scope], settable):
             rest.append((scope, kept))
     writers = {
-        scope: _Writer({k: v for n in range(len(scope) + 1) for k, v in macros[scope[:n]].items()})
+        scope: _Expander(
+            {k: v for n in range(len(scope) + 1) for k, v in macros[scope[:n]].items()}
+        )
         for scope in list(macros)
     }
     return [written for scope, card in rest if (written := writers[scope].card(card))]
@@ -78,7 +80,7 @@ def _take_macros(card: Card, macros: dict[str, Macro], settable: Collection[str]
     return card
 
 
-class _Writer:
+class _Expander:
     def __init__(self, macros: Mapping[str, Macro]) -> None:
         self.macros = macros
 

@@ -33,7 +33,7 @@ Place = tuple[str, int]  # a card's file and line
 Files = dict[tuple[Path, bool], list[Card]]  # those read so far, to share between readings
 
 
-class Part(NamedTuple):
+class Included(NamedTuple):
     """A file, or one section of it."""
 
     path: Path
@@ -43,7 +43,7 @@ class Part(NamedTuple):
 class Sources(NamedTuple):
     cards: list[Card]  # after the title, with each include replaced by what it brings
     files: dict[Path, list[Card]]  # each file's own cards
-    includes: dict[Place, Part]
+    includes: dict[Place, Included]
 
 
 def read_sources(
@@ -85,16 +85,16 @@ class _Reader:
         self.whole_libraries = self.is_pspice or "lt" in dialect  # there, `.lib` is `.include`
         self.source_path = words(" ".join(_SOURCE_PATH.findall(settings)))
         self.files: dict[Path, list[Card]] = {}
-        self.parts: dict[Place, Part] = {}
+        self.parts: dict[Place, Included] = {}
         self.cards = self.includes = self.size = 0
 
     def read(self) -> Iterator[Card]:
         title, _, body = read_text(self.deck).partition("\n")
         body = f"{title if is_include(Card(title)) else ''}\n{body}"  # obeyed even in a title
         self.files[self.deck] = split_cards(body, str(self.deck), self.is_pspice)
-        return self._expand(self.files[self.deck], [Part(self.deck.resolve())])
+        return self._expand(self.files[self.deck], [Included(self.deck.resolve())])
 
-    def _expand(self, cards: list[Card], trail: list[Part]) -> Iterator[Card]:
+    def _expand(self, cards: list[Card], trail: list[Included]) -> Iterator[Card]:
         section = None  # one that is defined here, not called
         fills = self.texts.values and not _in_library(trail)
         for card in cards:
@@ -119,7 +119,7 @@ class _Reader:
             return False
         return "." not in names[0] and not any(map(os.path.isfile, self._places(card, names[0])))
 
-    def _include(self, card: Card, trail: list[Part]) -> Iterator[Card]:
+    def _include(self, card: Card, trail: list[Included]) -> Iterator[Card]:
         names = _arguments(card)
         if not names:
             raise UserError(f"{card.place}: {card.keyword} names no file")
@@ -131,9 +131,9 @@ class _Reader:
         cards = self.files.setdefault(path, self.shared[key])
         if section and not _in_library(trail):
             section = self.texts.section(section, _section_starts(cards))
-        if (part := Part(path.resolve(), section)) in trail:
+        if (part := Included(path.resolve(), section)) in trail:
             raise UserError(f"{card.place}: {names[0]} includes itself")
-        self.parts[card.file, card.line] = Part(path, section)
+        self.parts[card.file, card.line] = Included(path, section)
         cards = section_cards(cards, section, card) if section else cards
         self._count(card, cards, len(trail))
         return self._expand(cards, [*trail, part])
@@ -170,7 +170,7 @@ def _arguments(card: Card) -> list[str]:
     return words(card.text)[1:]
 
 
-def _in_library(trail: list[Part]) -> bool:
+def _in_library(trail: list[Included]) -> bool:
     return any(part.section for part in trail)
 
 

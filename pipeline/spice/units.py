@@ -83,7 +83,7 @@ def result_units(
     circuit: Sequence[Card], commands: Sequence[Card], results: Sequence[Result], startup: str
 ) -> dict[str, str]:
     """By the name of each `.meas` card, and the first column of each of the script's results."""
-    reader = _Reader({name: _UNITS[unit] for name, unit in parameter_units(circuit).items()})
+    reader = _UnitReader({name: _UNITS[unit] for name, unit in parameter_units(circuit).items()})
     units: dict[str, str] = {}
     for text in (card.text.lower() for card in circuit if card.text[0] == "."):
         reader.follow(text.removeprefix(".") if text.startswith((".dc", ".opt")) else "")
@@ -106,10 +106,10 @@ def unit_of_name(name: str) -> str:
         return "%"
     if name.startswith(("output_impedance", "v")) and "impedance" in name:
         return "ohm"
-    return _Reader({}).unit(re.sub(r"^fundamental(?=\()", "abs", name))
+    return _UnitReader({}).unit(re.sub(r"^fundamental(?=\()", "abs", name))
 
 
-class _Reader:
+class _UnitReader:
     """Follows a script line by line, and knows the unit of each vector so far."""
 
     def __init__(self, known: Mapping[str, _Quantity]) -> None:

@@ -13,7 +13,7 @@ from pipeline.spice.deck import Deck, Written
 from pipeline.spice.script import ANALYSES
 from pipeline.spice.sections import Texts
 from pipeline.spice.slots import TEMPERATURE, Slot, sets_temperature
-from pipeline.spice.sources import Files, Part, Place, is_include, read_sources, section_cards
+from pipeline.spice.sources import Files, Included, Place, is_include, read_sources, section_cards
 
 LARGE = 1_000_000  # characters; ngspice takes about half a second for each million
 _OF_ONE_RUN = (".meas", ".four", *(f".{analysis}" for analysis in ANALYSES))
@@ -55,7 +55,7 @@ class _Writer:
             self.changes |= dict.fromkeys(self._idle_includes(), "")
 
     def written(self) -> Written:
-        lines = list(self._lines(Part(self.deck.origin.path), Card("")))
+        lines = list(self._lines(Included(self.deck.origin.path), Card("")))
         for index, card in enumerate(self.deck.circuit):
             if not card.line and card.keyword in _ADDED:
                 lines.append((card.text, [slot for slot in self.deck.slots if slot.line == index]))
@@ -83,11 +83,11 @@ class _Writer:
             if not self._holds(used, part, Card("")):
                 yield place
 
-    def _cards(self, part: Part, caller: Card) -> list[Card]:
+    def _cards(self, part: Included, caller: Card) -> list[Card]:
         cards = self.sources.files[part.path]
         return section_cards(cards, part.section, caller) if part.section else cards
 
-    def _lines(self, part: Part, caller: Card) -> Iterator[tuple[str, Sequence[Slot]]]:
+    def _lines(self, part: Included, caller: Card) -> Iterator[tuple[str, Sequence[Slot]]]:
         text = read_text(part.path).translate(PASTED).encode(errors="replace").decode()
         raw = text.rstrip().split("\n")
         starts = [card.line for card in self.sources.files[part.path]]
@@ -111,7 +111,7 @@ class _Writer:
                 yield line, ()
 
     def _include(
-        self, card: Card, own: Sequence[str], part: Part
+        self, card: Card, own: Sequence[str], part: Included
     ) -> Iterator[tuple[str, Sequence[Slot]]]:
         """Older versions of ngspice expand no `$NAME`, so the path is given in full."""
         path = f'"{part.path}"' if re.search(r"[^\w/.+-]", str(part.path)) else str(part.path)
@@ -123,7 +123,7 @@ class _Writer:
         yield f"* {card.text.encode(errors='replace').decode()}", ()
         yield from self._lines(part, card) if is_opened else [(line, ())]
 
-    def _holds(self, places: Container[Place], part: Part, caller: Card) -> bool:
+    def _holds(self, places: Container[Place], part: Included, caller: Card) -> bool:
         includes = self.sources.includes
         return any(
             (place := _place(card)) in places
@@ -131,7 +131,7 @@ class _Writer:
             for card in self._cards(part, caller)
         )
 
-    def _is_slow(self, part: Part, caller: Card) -> bool:
+    def _is_slow(self, part: Included, caller: Card) -> bool:
         """ngspice reads what every section includes, which for a foundry's corners takes long."""
         if not self.is_to_simulate or not part.section:
             return False

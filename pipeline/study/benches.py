@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pipeline.errors import UserError
 from pipeline.spice.bins import find_bins
 from pipeline.spice.cards import Card
-from pipeline.spice.deck import Deck, Origin
+from pipeline.spice.deck import Deck, Home
 from pipeline.spice.definitions import split_parameters, without_unused
 from pipeline.spice.files import in_scratch
 from pipeline.spice.guard import refuse_escapes, refuse_programs, refuse_unknown
@@ -26,7 +26,7 @@ _GIVE_NUMBERS = {"tf", "pz", "noise"}  # with no `meas`
 _GIVE_MANY = {"op", "sens"}  # listed only where nothing else is measured
 
 
-def make_deck(origin: Origin, cards: Sequence[Card], options: Mapping[str, str]) -> Deck:
+def make_deck(origin: Home, cards: Sequence[Card], options: Mapping[str, str]) -> Deck:
     """The deck with all its definitions, and with the study's options."""
     circuit = list(split_parameters(card for card in cards if not card.is_command))
     for name, value in options.items():

@@ -12,7 +12,7 @@ import netlists
 from pipeline.errors import UserError
 from pipeline.spice.cards import Card
 from pipeline.spice.components import component_names
-from pipeline.spice.deck import Deck, Origin
+from pipeline.spice.deck import Deck, Home
 from pipeline.spice.definitions import parameter_name
 from pipeline.spice.sections import Texts, picks_sections, refuse_unused
 from pipeline.spice.sources import Files, read_sources
@@ -228,7 +228,7 @@ def _read_decks(
         for path in dict.fromkeys(paths.values()):
             texts, startup = Texts(chosen), startups[path.parent]
             cards = read_sources(path, startup.lines, texts, files).cards
-            origin = Origin(path, startup, chosen, digest_of(card.text for card in cards))
+            origin = Home(path, startup, chosen, digest_of(card.text for card in cards))
             decks[path] = make_deck(origin, cards, file.simulator.options)
             used |= texts.used
     except UserError as error:

@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from pipeline.tables.layout import Row
+from pipeline.tables.layout import FileRow
 from pipeline.tables.table import Column
 from pipeline.tables.values import AmbiguousCell, UnclearCell, folded, is_gap, read_cell
 from pipeline.text.cells import unescape_cell
@@ -94,7 +94,7 @@ class ColumnReader:
         )
 
 
-def add_rows(readers: Sequence[ColumnReader], rows: Iterator[Row]) -> None:
+def add_rows(readers: Sequence[ColumnReader], rows: Iterator[FileRow]) -> None:
     """Give each reader its cell of every row."""
     while block := list(islice(rows, 1 + _BLOCK_CELLS // len(readers))):
         lines = [row.line for row in block]

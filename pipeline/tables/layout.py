@@ -14,19 +14,19 @@ SAMPLE_ROWS = 200  # the header must be among this many rows
 _NOT_A_NAME = re.compile(r"[\[(].*[\])]|-*|1|units?", re.IGNORECASE)
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     line: int  # in the file, from 1
     cells: Sequence[str]
 
 
-def wrong_width(row: Row, width: int, advice: str) -> UserError:
+def wrong_width(row: FileRow, width: int, advice: str) -> UserError:
     cells = count(len(row.cells), "cell")
     return UserError(f"line {row.line} has {cells}, but the header has {width}; {advice}")
 
 
 @dataclass(frozen=True)
 class Layout:
-    header: Row
+    header: FileRow
     names: list[str]
     units: list[str]
     numeric: list[int]  # the columns that mostly hold numbers
@@ -34,7 +34,7 @@ class Layout:
     last_line: int  # of the header and its units: the data follow
 
 
-def find_layout(rows: Sequence[Row]) -> Layout | None:
+def find_layout(rows: Sequence[FileRow]) -> Layout | None:
     """The header is the last row of names above the first row of numbers."""
     rows = [row for row in rows if any(cell.strip() for cell in row.cells)]
     numbers = [{i for i, cell in enumerate(row.cells) if is_number(cell)} for row in rows]
@@ -57,20 +57,20 @@ def _numeric_columns(numbers: list[set[int]]) -> set[int]:
     return {i for i in set().union(*later) if 2 * sum(i in row for row in later) > len(later)}
 
 
-def _names_all(row: Row, numeric: set[int]) -> bool:
+def _names_all(row: FileRow, numeric: set[int]) -> bool:
     """Whether the row names each numeric column; a first column, the index, may go unnamed."""
     names = [cell.strip() for cell in row.cells]
     named = all(i == 0 or (i < len(names) and names[i]) for i in numeric)
     return named and not all(map(is_gap, names))
 
 
-def _is_units(row: Row) -> bool:
+def _is_units(row: FileRow) -> bool:
     cells = [cell.strip() for cell in row.cells]
     known = [bool(is_unit(cell) or _NOT_A_NAME.fullmatch(cell)) for cell in cells]
     return 4 * sum(known) >= 3 * len(known)
 
 
-def _layout(rows: Sequence[Row], header: int, data: int, numeric: list[int]) -> Layout:
+def _layout(rows: Sequence[FileRow], header: int, data: int, numeric: list[int]) -> Layout:
     names = [" ".join(unescape_cell(cell.strip()).split()) for cell in rows[header].cells]
     names[0] = names[0].removeprefix("# ")
     below = rows[header + 1]

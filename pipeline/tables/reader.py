@@ -12,8 +12,8 @@ from pipeline.tables.layout import SAMPLE_ROWS
 from pipeline.tables.options import ReadOptions
 from pipeline.tables.regular import read_regular
 from pipeline.tables.rows import data_rows
-from pipeline.tables.simulators.sweep import Sweep
-from pipeline.tables.sources import Source, open_source
+from pipeline.tables.simulators.sweep import Export
+from pipeline.tables.sources import Sheet, open_source
 from pipeline.tables.table import Column, Table
 from pipeline.tables.values import decimal_marks
 from pipeline.text.wording import count
@@ -26,7 +26,7 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
         raise UserError(f"{path} is a folder, not a table")
     try:
         source = open_source(path, options.sheet)
-        if isinstance(source, Sweep):
+        if isinstance(source, Export):
             return _table(str(path), _read_sweep(source, options), source.notes)
         return _table(str(path), _read_plain(source, options), source.notes)
     except UserError as error:
@@ -64,7 +64,7 @@ def _table(name: str, columns: list[Column], notes: list[str]) -> Table:
     return Table(name, kept, notes)
 
 
-def _read_sweep(sweep: Sweep, options: ReadOptions) -> list[Column]:
+def _read_sweep(sweep: Export, options: ReadOptions) -> list[Column]:
     rows = iter(sweep.rows)
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
@@ -76,7 +76,7 @@ def _read_sweep(sweep: Sweep, options: ReadOptions) -> list[Column]:
     return [reader.column() for reader in readers]
 
 
-def _read_plain(source: Source, options: ReadOptions) -> list[Column]:
+def _read_plain(source: Sheet, options: ReadOptions) -> list[Column]:
     layout = source.layout
     _refuse_split_names(layout.names)
     if layout.above:

@@ -4,13 +4,13 @@ import io
 
 import numpy as np
 
-from pipeline.tables.sources import Source
+from pipeline.tables.sources import Sheet
 
 LONG = 100_000  # cells; for fewer, importing pandas takes longer than it saves
 _FAILED = ["failed", "eval err", "error"]
 
 
-def read_regular(source: Source, marks: str) -> list[np.ndarray] | None:
+def read_regular(source: Sheet, marks: str) -> list[np.ndarray] | None:
     """Each column as numbers, or else as text; None if the table is short or irregular."""
     lines, width, delimiter = source.lines, len(source.layout.names), source.delimiter
     if len(lines) * width < LONG or len(marks) != 1:
@@ -40,7 +40,7 @@ def read_regular(source: Source, marks: str) -> list[np.ndarray] | None:
     return [frame[column].to_numpy() for column in frame]
 
 
-def _read_spaced(source: Source) -> list[np.ndarray] | None:
+def _read_spaced(source: Sheet) -> list[np.ndarray] | None:
     try:
         values = np.loadtxt(source.lines, comments=None, ndmin=2)
     except ValueError:

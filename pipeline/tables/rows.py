@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from pipeline.errors import UserError
-from pipeline.tables.layout import Row, wrong_width
-from pipeline.tables.sources import Source
+from pipeline.tables.layout import FileRow, wrong_width
+from pipeline.tables.sources import Sheet
 from pipeline.tables.values import is_gap, is_number
 from pipeline.text.wording import count, listing
 
@@ -18,17 +18,17 @@ _STATISTIC = re.compile(
 _EXTREME = re.compile(r"(?:min|max)(?:imum)?\.?:?", re.IGNORECASE)
 
 
-def data_rows(source: Source) -> Iterator[Row]:
+def data_rows(source: Sheet) -> Iterator[FileRow]:
     """Each row, as wide as the header. Totals are left out at the end, and emptied elsewhere."""
     width = len(source.layout.names)
     empty = [""] * width
     left_out: list[int] = []
-    waiting: list[Row] = []  # what they are depends on whether more data follow
+    waiting: list[FileRow] = []  # what they are depends on whether more data follow
     labels: set[str] = set()
     for row in source.rows:
         if not "".join(row.cells).strip():
             if width == 1 or len(row.cells) > 1:
-                waiting.append(Row(row.line, empty if row.cells else []))
+                waiting.append(FileRow(row.line, empty if row.cells else []))
         elif _is_remark(row, source):
             left_out.append(row.line)
         elif _may_be_total(row, source, waiting) and row.cells[0] not in labels:
@@ -36,10 +36,10 @@ def data_rows(source: Source) -> Iterator[Row]:
         else:
             for earlier in waiting:
                 if not any(earlier.cells):
-                    yield Row(earlier.line, empty)
+                    yield FileRow(earlier.line, empty)
                 elif 0 in source.layout.numeric or _TOTAL.fullmatch(earlier.cells[0].strip()):
                     left_out.append(earlier.line)
-                    yield Row(earlier.line, empty)
+                    yield FileRow(earlier.line, empty)
                 else:
                     labels.add(earlier.cells[0])
                     yield _fit_to_header(earlier, source)
@@ -52,7 +52,7 @@ def data_rows(source: Source) -> Iterator[Row]:
         source.notes.append(f"left out {lines} of remarks, totals or headers: {numbers}")
 
 
-def _is_remark(row: Row, source: Source) -> bool:
+def _is_remark(row: FileRow, source: Sheet) -> bool:
     first = row.cells[0].strip()
     if first[:1].isdigit():
         return False
@@ -65,7 +65,7 @@ def _is_remark(row: Row, source: Source) -> bool:
     return len(row.cells) != len(source.layout.names) and not all(map(is_gap, row.cells))
 
 
-def _is_another_header(row: Row, source: Source) -> bool:
+def _is_another_header(row: FileRow, source: Sheet) -> bool:
     """A different name over each of several columns of numbers."""
     numeric = source.layout.numeric
     names = {row.cells[i].strip() for i in numeric if i < len(row.cells)}
@@ -73,7 +73,7 @@ def _is_another_header(row: Row, source: Source) -> bool:
     return named and 1 < len(names) == len(numeric) and len(row.cells) == len(source.layout.names)
 
 
-def _may_be_total(row: Row, source: Source, waiting: list[Row]) -> bool:
+def _may_be_total(row: FileRow, source: Sheet, waiting: list[FileRow]) -> bool:
     """In a column of labels, `min` and `max` are corners, unless they follow a `mean`."""
     label = row.cells[0].strip()
     if _EXTREME.fullmatch(label):
@@ -81,7 +81,7 @@ def _may_be_total(row: Row, source: Source, waiting: list[Row]) -> bool:
     return bool(_TOTAL.fullmatch(label) or _STATISTIC.fullmatch(label))
 
 
-def _fit_to_header(row: Row, source: Source) -> Row:
+def _fit_to_header(row: FileRow, source: Sheet) -> FileRow:
     """Pad or trim a row, unless that could put a number in the wrong column."""
     width, cells = len(source.layout.names), list(row.cells)
     if len(cells) == width:
@@ -91,4 +91,4 @@ def _fit_to_header(row: Row, source: Source) -> Row:
     if short or spills:
         advice = "check its separators, and quote any name or number that holds a comma"
         raise wrong_width(row, width, advice)
-    return Row(row.line, (cells + [""] * width)[:width])
+    return FileRow(row.line, (cells + [""] * width)[:width])

@@ -11,10 +11,10 @@ from typing import Any
 
 from pipeline.errors import UserError
 from pipeline.tables.aligned import AlignedSplitter
-from pipeline.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from pipeline.tables.layout import SAMPLE_ROWS, FileRow, Layout, find_layout
 from pipeline.tables.simulators import find_sweep
 from pipeline.tables.simulators.maestro import read_detail
-from pipeline.tables.simulators.sweep import Sweep
+from pipeline.tables.simulators.sweep import Export
 from pipeline.tables.text import (
     check_size,
     delimited_rows,
@@ -33,10 +33,10 @@ _NO_TABLE = (
 
 
 @dataclass
-class Source:
+class Sheet:
     layout: Layout
-    sample: list[Row]  # the first data rows
-    rows: Iterator[Row]  # all data rows
+    sample: list[FileRow]  # the first data rows
+    rows: Iterator[FileRow]  # all data rows
     lines: Sequence[str] = ()  # the same as plain text, for the fast reader
     delimiter: str | None = None
     notes: list[str] = field(default_factory=list)
@@ -49,7 +49,7 @@ class Source:
         return self.layout.numeric[-1] + 1 if has_all else named
 
 
-def open_source(path: Path, sheet: str | None) -> Source | Sweep:
+def open_source(path: Path, sheet: str | None) -> Sheet | Export:
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise UserError("this kind of workbook cannot be read; save it as .xlsx or .csv")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
@@ -57,17 +57,17 @@ def open_source(path: Path, sheet: str | None) -> Source | Sweep:
     lines = read_lines(path)
     sweep = find_sweep(lines, path)
     if sweep:
-        _check_width(Row(0, [column.name for column in sweep.columns]))
+        _check_width(FileRow(0, [column.name for column in sweep.columns]))
     return sweep or _open_text(lines)
 
 
-def _check_width(row: Row) -> Row:
+def _check_width(row: FileRow) -> FileRow:
     if len(row.cells) > MAX_COLUMNS:
         raise UserError(f"has more than the limit of {MAX_COLUMNS:,} columns")
     return row
 
 
-def _open_text(lines: list[str]) -> Source:
+def _open_text(lines: list[str]) -> Sheet:
     """Take the first delimiter that gives a header over two or more columns of data."""
     head = lines[:SAMPLE_ROWS]
     for delimiter in _DELIMITERS:
@@ -82,12 +82,12 @@ def _open_text(lines: list[str]) -> Source:
     return source
 
 
-def _is_split(source: Source) -> bool:
+def _is_split(source: Sheet) -> bool:
     widths = sorted(len(row.cells) for row in source.sample if row.cells)
     return len(source.layout.names) > 1 and widths[len(widths) // 2] > 1
 
 
-def _try_delimiter(lines: list[str], delimiter: str | None) -> Source | None:
+def _try_delimiter(lines: list[str], delimiter: str | None) -> Sheet | None:
     rows = _named_rows(lines, delimiter) if delimiter else _aligned_rows(lines)
     source = _find_table(rows)
     if source:
@@ -95,35 +95,35 @@ def _try_delimiter(lines: list[str], delimiter: str | None) -> Source | None:
     return source
 
 
-def _find_table(rows: Iterator[Row]) -> Source | None:
+def _find_table(rows: Iterator[FileRow]) -> Sheet | None:
     head = list(map(_check_width, islice(rows, SAMPLE_ROWS)))
     layout = find_layout(head)
     if layout is None:
         return None
     sample = [row for row in head if row.line > layout.last_line]
-    return Source(layout, sample, chain(sample, rows))
+    return Sheet(layout, sample, chain(sample, rows))
 
 
-def _named_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
+def _named_rows(lines: list[str], delimiter: str) -> Iterator[FileRow]:
     """Simulators do not quote a name such as `V(a,b)`, and so give more names than numbers."""
     rows = delimited_rows(lines, delimiter)
     head = list(islice(rows, SAMPLE_ROWS))
     widths = {len(row.cells) for row in head if any(map(is_number, row.cells[:1]))}
     for row in head:
         joined = row.cells if len(row.cells) in widths else join_bracketed(row.cells, delimiter)
-        yield Row(row.line, joined) if len(joined) in widths else row
+        yield FileRow(row.line, joined) if len(joined) in widths else row
     yield from rows
 
 
-def _aligned_rows(lines: list[str]) -> Iterator[Row]:
-    _check_width(Row(0, max(map(str.split, lines[:SAMPLE_ROWS]), key=len)))
+def _aligned_rows(lines: list[str]) -> Iterator[FileRow]:
+    _check_width(FileRow(0, max(map(str.split, lines[:SAMPLE_ROWS]), key=len)))
     split = AlignedSplitter([line.expandtabs() for line in lines[:SAMPLE_ROWS]])
     for number, line in enumerate(lines, 1):
         if line.strip() and not is_decoration(line):
-            yield Row(number, [cell.strip('"') for cell in split(line.expandtabs())])
+            yield FileRow(number, [cell.strip('"') for cell in split(line.expandtabs())])
 
 
-def _open_workbook(path: Path, wanted: str | None) -> Source | Sweep:
+def _open_workbook(path: Path, wanted: str | None) -> Sheet | Export:
     check_size(path.stat().st_size)
     sheets = _read_sheets(path, wanted)
     for name, rows in sheets.items():
@@ -135,7 +135,7 @@ def _open_workbook(path: Path, wanted: str | None) -> Source | Sweep:
     raise UserError(_NO_TABLE)
 
 
-def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[Row]]:
+def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[FileRow]]:
     import openpyxl
 
     try:
@@ -155,14 +155,14 @@ def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[Row]]:
         raise UserError("is not a workbook, or is damaged; save it again as .xlsx") from error
 
 
-def _sheet_rows(sheet: Any) -> list[Row]:
+def _sheet_rows(sheet: Any) -> list[FileRow]:
     sheet.reset_dimensions()  # some writers record a wrong size
     rows = [[_cell_text(value) for value in values] for values in sheet.values]
     width = max((i + 1 for cells in rows for i, cell in enumerate(cells) if cell), default=0)
-    _check_width(Row(0, [""] * width))
+    _check_width(FileRow(0, [""] * width))
     last = max((number for number, cells in enumerate(rows, 1) if any(cells)), default=0)
     return [
-        Row(number, cells[:width] + [""] * (width - len(cells)))
+        FileRow(number, cells[:width] + [""] * (width - len(cells)))
         for number, cells in enumerate(rows[:last], 1)
     ]
 

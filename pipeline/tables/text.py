@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pipeline.errors import UserError
-from pipeline.tables.layout import Row
+from pipeline.tables.layout import FileRow
 from pipeline.text.decoding import decode
 
 MAX_BYTES = 2**30  # of a text file, or of a workbook once unpacked
@@ -41,7 +41,7 @@ def is_decoration(line: str) -> bool:
     return _DECORATION.fullmatch(line) is not None
 
 
-def delimited_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
+def delimited_rows(lines: list[str], delimiter: str) -> Iterator[FileRow]:
     """A blank line gives a row with no cells."""
     kept = ("\n" if is_decoration(line) else line + "\n" for line in lines)
     reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
@@ -52,7 +52,7 @@ def delimited_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
                 raise csv.Error("a quotation mark is never closed")
             line = reader.line_num
             if cells or not lines[line - 1]:
-                yield Row(line, cells)
+                yield FileRow(line, cells)
     except csv.Error as error:
         raise UserError(f"line {line + 1}: check the quotation marks ({error})") from error
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from pipeline.simulation.monte_carlo import Drawn, Source, numbers
+from pipeline.simulation.monte_carlo import Drawn, RowGiver, numbers
 from pipeline.simulation.statistics import add_statistics, with_widths
 from pipeline.study.measuring import Row
 from pipeline.study.study import Study
@@ -24,7 +24,7 @@ _ROUNDING = 1e-12  # of a value: a spread no greater is the simulator's own
 
 @threadpool_limits.wrap(limits=1)  # the matrices are small, and the cores are the simulator's
 def sign_off(
-    source: Source,
+    source: RowGiver,
     design: Point,
     corners: Sequence[Point],
     specs: Sequence[Spec],
@@ -58,7 +58,7 @@ def sign_off(
     )
 
 
-def as_built(source: Source, design: Point) -> Point:
+def as_built(source: RowGiver, design: Point) -> Point:
     """A design is built once, so widths that the study derives are those of the nominal corner."""
     if set(source.study.widths) <= set(design):
         return design

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.simulation.monte_carlo import Drawn, Source, draw_seeds, simulate_draws
+from pipeline.simulation.monte_carlo import Drawn, RowGiver, draw_seeds, simulate_draws
 from pipeline.variation import failures
 from pipeline.variation.failures import Failures, Runs
 from pipeline.variation.intervals import Estimate
@@ -23,7 +23,7 @@ class Trial(NamedTuple):
 
 
 def try_draws(
-    source: Source,
+    source: RowGiver,
     points: Sequence[Point],
     specs: Sequence[Spec],
     rows: int,
@@ -55,7 +55,7 @@ def try_draws(
 
 
 class _Sampler:
-    def __init__(self, source: Source, points: Sequence[Point], seed: int) -> None:
+    def __init__(self, source: RowGiver, points: Sequence[Point], seed: int) -> None:
         self.source, self.points, self.seed, self.done = source, points, seed, 0
 
     def simulate(self, z: np.ndarray) -> list[Drawn]:

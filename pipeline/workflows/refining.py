@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeline.errors import UserError
 from pipeline.modelling.acquisition import as_rows, candidates, choose
-from pipeline.modelling.cautions import Sources
+from pipeline.modelling.cautions import Provenance
 from pipeline.modelling.loading import load_task
 from pipeline.modelling.options import ModellingOptions, restored
 from pipeline.simulation.generation import add_rows
@@ -120,7 +120,7 @@ def _modellers(
     watcher: Watcher,
 ) -> list[Modeller]:
     """One for each way in which the folder's outputs were modelled, and one for new outputs."""
-    sources, alike = Sources(folder), dict[str, list[Target]]()
+    sources, alike = Provenance(folder), dict[str, list[Target]]()
     for target in (t for t in earlier if sources.is_local(t) and not sources.is_gone(t)):
         alike.setdefault(repr((target.selection, target.options)), []).append(target)
     known = [target.name for targets in alike.values() for target in targets]

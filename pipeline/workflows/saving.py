@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pipeline.errors import UserError
-from pipeline.modelling.cautions import Sources
+from pipeline.modelling.cautions import Provenance
 from pipeline.modelling.comparison import Score, comparison_csv, read_comparison
 from pipeline.modelling.task import Task
 from pipeline.report.page import report_html
@@ -51,7 +51,7 @@ class Shelf:
         if earlier:
             texts[PREVIOUS_FILE] = (self.folder / MODELS_FILE).read_text(encoding="utf-8")
         if earlier and (self.in_place or earlier.name == models.name):
-            sources = Sources(self.folder)
+            sources = Provenance(self.folder)
             gone = [target.name for target in earlier.targets if sources.is_gone(target)]
             notes += [f"the study no longer has {listing(gone)}; see {PREVIOUS_FILE}"] * bool(gone)
             current = [target for target in earlier.targets if target.name not in gone]

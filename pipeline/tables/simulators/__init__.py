@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pipeline.tables.simulators import hspice, ltspice, maestro, ngspice, viva, xyce
-from pipeline.tables.simulators.sweep import Sweep
+from pipeline.tables.simulators.sweep import Export
 
 _READERS = (
     hspice.read_measurements,
@@ -16,7 +16,7 @@ _READERS = (
 )
 
 
-def find_sweep(lines: list[str], path: Path) -> Sweep | None:
+def find_sweep(lines: list[str], path: Path) -> Export | None:
     """The path is for Xyce, which keeps the values of its steps in a second file."""
     sweeps = (read(lines) for read in _READERS)
     return xyce.read_results(lines, path) or next(filter(None, sweeps), None)

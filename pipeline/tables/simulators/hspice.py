@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from pipeline.errors import UserError
-from pipeline.tables.layout import SAMPLE_ROWS, Row
-from pipeline.tables.simulators.sweep import Sweep, filled_lines, full_row
+from pipeline.tables.layout import SAMPLE_ROWS, FileRow
+from pipeline.tables.simulators.sweep import Export, filled_lines, full_row
 from pipeline.tables.table import Column, Role
 
 _START = re.compile(r'"?\$DATA\d')
@@ -17,13 +17,13 @@ _STATISTICS = ("avg", "std", "min", "max")  # below a Monte Carlo run
 _CONDITIONS = ("temper", "alter#")
 
 
-def read_measurements(lines: list[str]) -> Sweep | None:
+def read_measurements(lines: list[str]) -> Export | None:
     head = [line.strip() for line in lines[:SAMPLE_ROWS]]
     start = next((i for i, line in enumerate(head) if _START.match(line)), None)
     if start is None and not any(line.endswith(" alter#") and "," not in line for line in head):
         return None
     body = [
-        Row(number, _cells(line))
+        FileRow(number, _cells(line))
         for number, line in filled_lines(lines)
         if number > (start or 0) and not _NOT_DATA.match(line)
     ]
@@ -34,7 +34,7 @@ def read_measurements(lines: list[str]) -> Sweep | None:
     stated = _PARAMETERS.search(head[start or 0])
     roles = _roles(names, int(stated[1]) if stated else None)
     columns = [Column(name, role=role) for name, role in zip(names, roles, strict=True)]
-    return Sweep(columns, _records(body[header:], names), "milli")
+    return Export(columns, _records(body[header:], names), "milli")
 
 
 def _cells(line: str) -> list[str]:
@@ -54,7 +54,7 @@ def _roles(names: list[str], parameters: int | None) -> list[Role]:
     return roles
 
 
-def _records(body: list[Row], names: list[str]) -> Iterator[Row]:
+def _records(body: list[FileRow], names: list[str]) -> Iterator[FileRow]:
     """A record must end where a line does. Joined files repeat the names."""
     cells: list[str] = []
     for line, more in body:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from pipeline.errors import UserError
-from pipeline.tables.layout import SAMPLE_ROWS, Row
+from pipeline.tables.layout import SAMPLE_ROWS, FileRow
 from pipeline.tables.simulators.sweep import (
-    Sweep,
+    Export,
     complex_parts,
     filled_lines,
     from_records,
@@ -28,7 +28,7 @@ _RESULT = re.compile(r"(\d{1,9})\s+(\S+)")
 _LOG = re.compile(r"Circuit: |LTspice ")
 
 
-def read_log(lines: list[str]) -> Sweep | None:
+def read_log(lines: list[str]) -> Export | None:
     """`.step` lines in order, then a block for each measurement, by the number of the step."""
     steps = [(n, line) for n, line in filled_lines(lines) if line.startswith(".step ")]
     measured = any(line.startswith("Measurement: ") for line in lines)
@@ -73,7 +73,7 @@ def _phase(name: str) -> str:
     return f"{name}_phase"
 
 
-def read_export(lines: list[str]) -> Sweep | None:
+def read_export(lines: list[str]) -> Export | None:
     """A sweep and its traces, with a line of parameters above each step."""
     head = [line for _, line in islice(filled_lines(lines), SAMPLE_ROWS)]
     stepped = [i for i, line in enumerate(head) if line.startswith(_STEP)]
@@ -89,7 +89,7 @@ def read_export(lines: list[str]) -> Sweep | None:
     for name, cell in zip(names[1:], first[1:], strict=False):
         columns += _trace(name, cell)
     body = islice(filled_lines(lines), header + 1, None)
-    return Sweep(columns, _points(body, parameters, len(columns) - len(parameters)), _CAPITAL_M)
+    return Export(columns, _points(body, parameters, len(columns) - len(parameters)), _CAPITAL_M)
 
 
 def _cells(line: str) -> list[str]:
@@ -103,7 +103,9 @@ def _trace(name: str, cell: str) -> list[Column]:
     return outputs(complex_parts(name) if _CARTESIAN.fullmatch(cell) else [name])
 
 
-def _points(body: Iterator[tuple[int, str]], parameters: list[str], width: int) -> Iterator[Row]:
+def _points(
+    body: Iterator[tuple[int, str]], parameters: list[str], width: int
+) -> Iterator[FileRow]:
     step: list[str] = []
     for number, line in body:
         if line.startswith(_STEP):
@@ -112,7 +114,7 @@ def _points(body: Iterator[tuple[int, str]], parameters: list[str], width: int) 
             cells = _cells(line)
             if "," in line:
                 cells = [part for cell in cells for part in _parts(cell)]
-            yield Row(number, [*step, *full_row(number, cells, width).cells])
+            yield FileRow(number, [*step, *full_row(number, cells, width).cells])
 
 
 def _parts(cell: str) -> tuple[str, ...]:

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from pipeline.tables.layout import SAMPLE_ROWS, Row, wrong_width
-from pipeline.tables.simulators.sweep import Sweep, from_records, settings
+from pipeline.tables.layout import SAMPLE_ROWS, FileRow, wrong_width
+from pipeline.tables.simulators.sweep import Export, from_records, settings
 from pipeline.tables.text import delimited_rows
 from pipeline.tables.values import folded, is_number
 
@@ -16,7 +16,7 @@ _POINT = re.compile(r"\s*parameters:", re.IGNORECASE)
 Results = dict[tuple[str, str], Sequence[str]]  # the row of each test and output
 
 
-def read_detail(lines: list[str]) -> Sweep | None:
+def read_detail(lines: list[str]) -> Export | None:
     if not (found := _header(lines)):
         return None
     header_line, delimiter = found
@@ -54,7 +54,9 @@ def _header(lines: list[str]) -> tuple[int, str] | None:
     return None
 
 
-def _corners(above: list[Row], names: list[str], places: list[int]) -> dict[int, dict[str, str]]:
+def _corners(
+    above: list[FileRow], names: list[str], places: list[int]
+) -> dict[int, dict[str, str]]:
     """Each corner's column, with the settings that stand over it, or else with its name."""
     label = list(map(folded, names)).index("output")
     rows = [row.cells for row in above if len(row.cells) > label]
@@ -68,7 +70,7 @@ def _corners(above: list[Row], names: list[str], places: list[int]) -> dict[int,
     return corners
 
 
-def _points(rows: list[Row], keys: list[str]) -> list[tuple[int, dict[str, str], Results]]:
+def _points(rows: list[FileRow], keys: list[str]) -> list[tuple[int, dict[str, str], Results]]:
     """Each point's line, parameters and results."""
     test, output = keys.index("test"), keys.index("output")
     points: list[tuple[int, dict[str, str], Results]] = []
@@ -77,7 +79,7 @@ def _points(rows: list[Row], keys: list[str]) -> list[tuple[int, dict[str, str],
             points.append((line, settings(_POINT.sub("", ",".join(cells))), {}))
         elif len(cells) > output and folded(cells[output]) not in ("", "output"):
             if any(cells[len(keys) :]):
-                raise wrong_width(Row(line, cells), len(keys), "export the results again")
+                raise wrong_width(FileRow(line, cells), len(keys), "export the results again")
             cells = [*cells, *[""] * (len(keys) - len(cells))]
             key = (folded(cells[test]), cells[output].strip())
             if not points or key in points[-1][2]:

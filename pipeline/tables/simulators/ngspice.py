@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
 from pipeline.errors import UserError
-from pipeline.tables.layout import SAMPLE_ROWS, Row
+from pipeline.tables.layout import SAMPLE_ROWS, FileRow
 from pipeline.tables.simulators.sweep import (
-    Sweep,
+    Export,
     complex_parts,
     filled_lines,
     full_row,
@@ -20,7 +20,7 @@ _WRITTEN = re.compile(r"-?\d\.\d{6,}e[+-]\d+")
 _PRINTED = re.compile(r"\d+\t")
 
 
-def read_wrdata(lines: list[str]) -> Sweep | None:
+def read_wrdata(lines: list[str]) -> Export | None:
     """Each vector follows its own copy of the scale, and a complex one has its name twice."""
     head = [line.split() for _, line in islice(filled_lines(lines), 2)]
     if len(head) < 2 or len(head[1]) < 2 or not all(map(_WRITTEN.fullmatch, head[1])):
@@ -39,20 +39,20 @@ def read_wrdata(lines: list[str]) -> Sweep | None:
     if len({tuple(line.split()) for line in lines if line.lstrip().startswith(names[0])}) > 1:
         raise UserError("holds runs with different vectors; write each to a file of its own")
     scale = [line.split(maxsplit=1)[0] for _, line in body]
-    return Sweep(over_scale(parts, scale), _without_copies(body, len(names), copies, kept))
+    return Export(over_scale(parts, scale), _without_copies(body, len(names), copies, kept))
 
 
 def _without_copies(
     body: list[tuple[int, str]], width: int, copies: list[int], kept: list[int]
-) -> Iterator[Row]:
+) -> Iterator[FileRow]:
     for number, line in body:
         cells = full_row(number, line.split(), width).cells
         if any(cells[place] != cells[0] for place in copies):
             raise UserError(f"line {number}: the vectors have different scales; write them apart")
-        yield Row(number, [cells[place] for place in kept])
+        yield FileRow(number, [cells[place] for place in kept])
 
 
-def read_print(lines: list[str]) -> Sweep | None:
+def read_print(lines: list[str]) -> Export | None:
     """Vectors that do not fit across the page follow in further tables, with the same `Index`."""
     head = [line for _, line in islice(filled_lines(lines), 5 * SAMPLE_ROWS)]
     if not any(
@@ -76,21 +76,21 @@ def read_print(lines: list[str]) -> Sweep | None:
                 )
     names = list(columns)
     joined = zip(first, *columns.values(), strict=True)
-    body = [Row(row.line, values) for row, *values in joined]
+    body = [FileRow(row.line, values) for row, *values in joined]
     if names[0] in _SCALES:
-        return Sweep(over_scale(names, columns[names[0]]), body)
-    return Sweep([Column(name) for name in names], body)
+        return Export(over_scale(names, columns[names[0]]), body)
+    return Export([Column(name) for name in names], body)
 
 
-def _printed_tables(lines: list[str]) -> dict[tuple[str, ...], list[Row]]:
+def _printed_tables(lines: list[str]) -> dict[tuple[str, ...], list[FileRow]]:
     """The rows under each header, which is repeated on every page."""
-    tables: dict[tuple[str, ...], list[Row]] = {}
+    tables: dict[tuple[str, ...], list[FileRow]] = {}
     header: tuple[str, ...] = ()
     for number, line in filled_lines(lines):
         if line.startswith("Index "):
             header = tuple(line.split()[1:])
         elif header and _PRINTED.match(line):
-            tables.setdefault(header, []).append(Row(number, line.split()[1:]))
+            tables.setdefault(header, []).append(FileRow(number, line.split()[1:]))
     if not tables:
         raise UserError("holds no results")
     return tables

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from pipeline.tables.layout import Row, wrong_width
+from pipeline.tables.layout import FileRow, wrong_width
 from pipeline.tables.table import Column
 
 _SETTING = re.compile(r"([^\s,=]+)\s*=\s*([^\s,]+)")
 
 
 @dataclass
-class Sweep:
+class Export:
     columns: list[Column]  # names, units and roles, as yet without values
-    rows: Iterable[Row]  # a cell for each column
+    rows: Iterable[FileRow]  # a cell for each column
     capital_m: str | None = None  # what this simulator means by `1M`
     notes: list[str] = field(default_factory=list)
 
@@ -46,21 +46,21 @@ def filled_lines(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     return ((number, line.strip()) for number, line in enumerate(lines, 1) if line.strip())
 
 
-def full_row(line: int, cells: Sequence[str], width: int) -> Row:
+def full_row(line: int, cells: Sequence[str], width: int) -> FileRow:
     if len(cells) != width:
-        raise wrong_width(Row(line, cells), width, "the file is cut short, or was edited")
-    return Row(line, cells)
+        raise wrong_width(FileRow(line, cells), width, "the file is cut short, or was edited")
+    return FileRow(line, cells)
 
 
 def from_records(
     records: Sequence[tuple[int, dict[str, str], dict[str, str]]], capital_m: str
-) -> Sweep:
+) -> Export:
     """A row for each record of a line's number, its inputs and its outputs, both by name."""
     stepped = list(dict.fromkeys(name for _, given, _ in records for name in given))
     measured = list(dict.fromkeys(name for _, _, found in records for name in found))
     rows = [
-        Row(line, [given.get(n, "") for n in stepped] + [found.get(n, "") for n in measured])
+        FileRow(line, [given.get(n, "") for n in stepped] + [found.get(n, "") for n in measured])
         for line, given, found in records
     ]
     measured = [f"{name}_measured" if name in stepped else name for name in measured]
-    return Sweep(inputs(stepped) + outputs(measured), rows, capital_m)
+    return Export(inputs(stepped) + outputs(measured), rows, capital_m)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from pipeline.tables.simulators.sweep import Sweep, from_records, full_row, settings
+from pipeline.tables.simulators.sweep import Export, from_records, full_row, settings
 from pipeline.tables.text import delimited_rows, join_bracketed
 
 _TRACE = re.compile(r"(?P<name>.*?)(?: \((?P<settings>[^()]*=[^()]*)\))?")
@@ -11,7 +11,7 @@ _TRACE = re.compile(r"(?P<name>.*?)(?: \((?P<settings>[^()]*=[^()]*)\))?")
 Record = tuple[int, dict[str, str], dict[str, str]]
 
 
-def read_traces(lines: list[str]) -> Sweep | None:
+def read_traces(lines: list[str]) -> Export | None:
     if not lines[0].rstrip('" ').endswith(" Y"):
         return None
     rows = (row for row in delimited_rows(lines, ",") if any(row.cells))

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from pipeline.errors import UserError
-from pipeline.tables.layout import Row
+from pipeline.tables.layout import FileRow
 from pipeline.tables.simulators.sweep import (
-    Sweep,
+    Export,
     filled_lines,
     from_records,
     full_row,
@@ -26,7 +26,7 @@ _SCALES = ("TIME", "FREQ")
 Steps = list[dict[str, str]]
 
 
-def read_results(lines: list[str], path: Path) -> Sweep | None:
+def read_results(lines: list[str], path: Path) -> Export | None:
     named = _PRINTED.fullmatch(path.name) or _MEASURED.fullmatch(path.name)
     steps = _steps(path.with_name(f"{named[1]}.res")) if named else []
     if named and named.re is _MEASURED and steps:
@@ -44,7 +44,7 @@ def _last_line(lines: list[str]) -> str:
     return next(filter(None, map(str.strip, reversed(lines))), "")
 
 
-def _table(lines: list[str]) -> tuple[list[str], list[Row]]:
+def _table(lines: list[str]) -> tuple[list[str], list[FileRow]]:
     body = [(n, line) for n, line in filled_lines(lines) if not line.startswith(_FOOTER)]
     if len(body) < 2:
         raise UserError("holds no results")
@@ -63,7 +63,7 @@ def _steps(path: Path) -> Steps:
     return [dict(zip(names[1:], row.cells[1:], strict=True)) for row in rows]
 
 
-def _measurements(stem: Path, steps: Steps) -> Sweep:
+def _measurements(stem: Path, steps: Steps) -> Export:
     """Each step has a file of its own, with lines such as `DELAY = 1.2e-09`."""
     records = []
     for number, step in enumerate(steps):
@@ -74,13 +74,13 @@ def _measurements(stem: Path, steps: Steps) -> Sweep:
     return from_records(records, "milli")
 
 
-def _printed(names: list[str], rows: list[Row], steps: Steps, stepped: bool) -> Sweep:
+def _printed(names: list[str], rows: list[FileRow], steps: Steps, stepped: bool) -> Export:
     """A step starts where the first column, usually `Index`, starts again."""
     starts = [row.cells[0] == rows[0].cells[0] for row in rows]
     if steps and sum(starts) != len(steps):
         raise UserError(f"holds {sum(starts)} runs, but its .res file lists {len(steps)} steps")
     first = int(names[0] == "Index" and len(names) > 1)
-    names, rows = names[first:], [Row(line, cells[first:]) for line, cells in rows]
+    names, rows = names[first:], [FileRow(line, cells[first:]) for line, cells in rows]
     scale = [] if steps else [row.cells[0] for row in rows]
     columns = over_scale(names, scale) if names[0] in _SCALES else list(map(Column, names))
     if not steps:
@@ -88,16 +88,16 @@ def _printed(names: list[str], rows: list[Row], steps: Steps, stepped: bool) -> 
         advice = "the values of the steps are in Xyce's .res file; keep it beside this one"
         if lost and names[0] in _SCALES and not _prints_a_step(rows, starts):
             raise UserError(advice)
-        return Sweep(columns, rows, notes=[advice] if lost else [])
+        return Export(columns, rows, notes=[advice] if lost else [])
     printed = [place for place, name in enumerate(names) if name not in steps[0]]
     joined, step = [], -1
     for (line, cells), start in zip(rows, starts, strict=True):
         step += start
-        joined.append(Row(line, [*steps[step].values(), *(cells[place] for place in printed)]))
-    return Sweep(inputs(steps[0]) + [columns[place] for place in printed], joined)
+        joined.append(FileRow(line, [*steps[step].values(), *(cells[place] for place in printed)]))
+    return Export(inputs(steps[0]) + [columns[place] for place in printed], joined)
 
 
-def _prints_a_step(rows: list[Row], starts: list[bool]) -> bool:
+def _prints_a_step(rows: list[FileRow], starts: list[bool]) -> bool:
     """Whether some column changes between the runs, and only there."""
     changes = [
         [start for a, b, start in zip(cells, cells[1:], starts[1:], strict=False) if a != b]

@@ -12,7 +12,7 @@ from caffeine.parsing import parse
 from pipeline.cli.command import run_command
 from pipeline.report.axes import Axis
 from pipeline.report.failures import failure_causes
-from pipeline.report.influence import Surface
+from pipeline.report.influence import Neighbourhood
 from pipeline.simulation.generation import generate
 from pipeline.store.condition import Clause, Condition
 from pipeline.store.dataset import read_dataset
@@ -29,7 +29,7 @@ def surface(text, condition=None):
     rows = {item.name: item.at(random.random(2000)) for item in INPUTS}
     rows |= {f"process=='{value}'": 1.0 * (rows["process"] == value) for value in ("ss", "ff")}
     model = Model(parse(text, names), tuple(names), ((-3, 3),) * 5, 0, 0, 0)
-    return Surface(model, INPUTS, rows, condition=condition)
+    return Neighbourhood(model, INPUTS, rows, condition=condition)
 
 
 def test_shares_of_a_plane_go_as_the_squares_of_its_slopes():
