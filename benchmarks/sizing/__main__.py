@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.sizing.cases import BUNDLED, CASES, Case
 from benchmarks.sizing.rivals import RIVALS, SEEDED
-from benchmarks.sizing.traces import Bench, Trace, cached
+from benchmarks.sizing.traces import Bench, Trace, cached, read_trace
 from pipeline.sizing.sizer import SIMULATIONS
 
 NEAR = 0.05
@@ -57,6 +57,12 @@ def run_case(name: str, args: argparse.Namespace) -> Traces:
     return traces
 
 
+def read_case(name: str, args: argparse.Namespace) -> Traces:
+    """Whatever has been run."""
+    paths = {m: sorted(args.folder.glob(f"{name}.{m}.*.json")) for m in [OURS, *args.rivals]}
+    return {method: list(map(read_trace, found)) for method, found in paths.items() if found}
+
+
 def run_rival(
     name: str, bench: Bench, rival: str, others: Traces, args: argparse.Namespace
 ) -> Iterator[Trace]:
@@ -77,13 +83,14 @@ def run_rival(
             misses += not trace.reaches(case.sign, best * (1 + case.sign * NEAR))
 
 
-def table_row(name: str, traces: Traces) -> tuple[str, float]:
+def table_row(name: str, traces: Traces, rivals: list[str]) -> tuple[str, float]:
     case, best = CASES[name], best_known(CASES[name], traces)
     counts = {method: needed(case, traces, method) for method in traces}
+    shown = {method: f"{'' if ok else '> '}{n}" for method, (n, ok) in counts.items()}
     rival, is_reached = quickest(case, traces)
     ratio = counts[OURS][0] / rival if counts[OURS][1] else math.inf
     ends = [case.sign * (t.best_so_far(case.sign)[-1] / best - 1) for t in traces[OURS]]
-    cells = [name, f"{best:.4g}", *(f"{'' if ok else '> '}{n}" for n, ok in counts.values())]
+    cells = [name, f"{best:.4g}", *(shown.get(method, "–") for method in [OURS, *rivals])]
     cells += [f"{'' if is_reached else '< '}{ratio:.2f}", f"{100 * np.median(ends):.1f} %"]
     cells.append(f"{np.median([len(t.objectives) for t in traces[OURS]]):.0f}")
     cells.append(f"{np.median([t.own_seconds / len(t.objectives) for t in traces[OURS]]):.3f}")
@@ -96,7 +103,8 @@ def plot(results: dict[str, Traces], path: Path) -> None:
     figure = Figure(figsize=(12, 2.6 * math.ceil(len(results) / 4)), layout="constrained")
     for index, (name, traces) in enumerate(results.items(), 1):
         axes, case = figure.add_subplot(math.ceil(len(results) / 4), 4, index), CASES[name]
-        for colour, (method, runs) in enumerate(traces.items()):
+        for method, runs in traces.items():
+            colour = [OURS, *RIVALS].index(method)
             for run, trace in enumerate(runs):
                 gap = case.sign * (trace.best_so_far(case.sign) / best_known(case, traces) - 1)
                 label = method if index == 1 and not run else None
@@ -127,6 +135,7 @@ def main() -> None:
         help="holds the studies that are not bundled; else they are left out",
     )
     add("--rivals", nargs="*", default=list(RIVALS), choices=list(RIVALS))
+    add("--no-runs", action="store_true", help="only show what FOLDER holds")
     add("--seeds", type=int, default=SEEDS, help="of `size`; with 0, only the rivals are run")
     add("--simulations", type=int, default=SIMULATIONS, metavar="N", help="for `size`")
     add("--bayesian-simulations", type=int, default=60, metavar="N")
@@ -148,9 +157,9 @@ def main() -> None:
     print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
     results, ratios = {}, {}
     for name in names:
-        results[name] = run_case(name, args)
+        results[name] = (read_case if args.no_runs else run_case)(name, args)
     for name in names if args.seeds else ():
-        row, ratios[name] = table_row(name, results[name])
+        row, ratios[name] = table_row(name, results[name], args.rivals)
         print(row, flush=True)
     for title, is_held_out in ("tuned on", False), ("held out", True):
         if found := [

@@ -36,6 +36,10 @@ class Trace(NamedTuple):
 def cached(path: Path, run: Callable[[], Trace]) -> Trace:
     if not path.exists():
         path.write_text(json.dumps(run()._asdict()))
+    return read_trace(path)
+
+
+def read_trace(path: Path) -> Trace:
     return Trace(**json.loads(path.read_text()))
 
 
