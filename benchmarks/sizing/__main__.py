@@ -49,7 +49,7 @@ def quickest(case: Case, traces: Traces) -> tuple[int, bool]:
 def run_case(name: str, args: argparse.Namespace) -> Traces:
     bench = Bench(CASES[name], args.circuits)
     traces: Traces = {OURS: []}
-    for seed in range(args.seeds):
+    for seed in range(SEEDS):
         run = functools.partial(bench.ours, seed, args.simulations)
         traces[OURS].append(cached(args.folder / f"{name}.{OURS}.{seed}.json", run))
     for rival in args.rivals:
@@ -136,7 +136,6 @@ def main() -> None:
     )
     add("--rivals", nargs="*", default=list(RIVALS), choices=list(RIVALS))
     add("--no-runs", action="store_true", help="only show what FOLDER holds")
-    add("--seeds", type=int, default=SEEDS, help="of `size`; with 0, only the rivals are run")
     add("--simulations", type=int, default=SIMULATIONS, metavar="N", help="for `size`")
     add("--bayesian-simulations", type=int, default=60, metavar="N")
     args = parser.parse_intermixed_args()
@@ -158,7 +157,6 @@ def main() -> None:
     results, ratios = {}, {}
     for name in names:
         results[name] = (read_case if args.no_runs else run_case)(name, args)
-    for name in names if args.seeds else ():
         row, ratios[name] = table_row(name, results[name], args.rivals)
         print(row, flush=True)
     for title, is_held_out in ("tuned on", False), ("held out", True):
