@@ -50,13 +50,13 @@ def read_design_digests(path: Path) -> dict[str, str]:
         return TypeAdapter(dict[str, str]).validate_python(digests)
 
 
-def read_held_values(path: Path) -> dict[str, Value]:
-    """What had one value at all the corners that the design was sized for, as --set gives."""
+def read_design_corners(path: Path) -> dict[str, list[Value]]:
+    """The values of each condition that the design was sized for."""
     with reading(path, "give the design as an object of names and values"):
         data = json.loads(path.read_bytes())
         corners = data.get("corners", []) if "design" in data else []
         found = TypeAdapter(list[dict[str, Value]]).validate_python(
             [c["conditions"] for c in corners]
         )
-    first = found[0] if found else {}
-    return {k: value for k, value in first.items() if all(c.get(k) == value for c in found)}
+    names = dict.fromkeys(name for corner in found for name in corner)
+    return {name: list(dict.fromkeys(c[name] for c in found if name in c)) for name in names}

@@ -1,7 +1,7 @@
 """From what `verify` was asked to a sign-off, and its files."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from pipeline.simulation.progress import progress_bar
 from pipeline.simulation.simulations import Simulations
 from pipeline.simulation.staleness import warn_if_stale
 from pipeline.store.dataset import DATASET_FILE, read_dataset
-from pipeline.store.designs import read_design, read_design_specs, read_held_values, source_of
+from pipeline.store.designs import read_design, read_design_corners, read_design_specs, source_of
 from pipeline.study.load import load_study
 from pipeline.study.measuring import Row
 from pipeline.study.schema import read_corner
@@ -61,7 +61,9 @@ def verify_design(
     path = None
     if isinstance(design, str | Path):
         path, design = Path(design), read_design(Path(design))
-        design, require = read_held_values(path) | design, require or read_design_specs(path)
+        require, sized_at = require or read_design_specs(path), read_design_corners(path)
+        design = {name: values[0] for name, values in sized_at.items() if not values[1:]} | design
+        corners = [*_corners_left(sized_at, [*held, *corners]), *corners]
     loaded, folder = _load(study, design or {}, [*held, *corners], allow_shell)
     if path:
         warn_if_stale(path, loaded)
@@ -81,6 +83,16 @@ def verify_design(
         if out is not None:
             save(result, Path(out))
     return result
+
+
+def _corners_left(sized_at: Mapping[str, Sequence[Value]], given: Sequence[str]) -> list[str]:
+    """The corners that the design was sized over, less those that are now given anew."""
+    names = {read_corner(text)[0].lower() for text in given}
+    return [
+        f"{name}={','.join(map(str, values))}"
+        for name, values in sized_at.items()
+        if values[1:] and name.lower() not in names
+    ]
 
 
 def _refuse_bad_numbers(mc: int | None, seed: int, least_yield: float | None) -> None:

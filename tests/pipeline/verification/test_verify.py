@@ -127,9 +127,20 @@ def test_a_sized_design_brings_its_specs_and_yields_to_corners(write):
     _, found = verify(write("sized.json", json.dumps(sized | {"specs": specs, "corners": corners})))
     assert found["design"] == {"w": 2e-6, "temp": 30}
     assert [(c["conditions"], c["missed"]) for c in found["corners"]] == [
-        ({"vsup": 1.6}, ["vd >= 1.6"]),
-        ({"vsup": 2}, []),
+        ({"vsup": vsup, "process": process}, missed)
+        for vsup, missed in ((1.6, ["vd >= 1.6"]), (2, []))
+        for process in ("ss", "ff")
     ]
+
+
+def test_a_design_is_verified_at_the_corners_that_it_was_sized_over(write):
+    deck = write("s.cir", stage())
+    corners = [{"conditions": {"process": p, "temp": t}} for p in ("ss", "ff") for t in (-40, 125)]
+    sized = write("sized.json", json.dumps({"design": {"w": 2e-6}, "corners": corners}))
+    found = api.verify(deck, design=sized, jobs=1)
+    assert [c.conditions for c in found.corners] == [c["conditions"] for c in corners]
+    found = api.verify(deck, design=sized, corners="process=tt", jobs=1)
+    assert [c.conditions["process"] for c in found.corners] == ["tt", "tt"]
 
 
 def test_derived_widths_stay_as_they_were_at_the_nominal_corner(write):
