@@ -18,7 +18,7 @@ from caffeine.papers.symbols import Grammar
 Individual = np.ndarray
 
 # The most nodes in a genotype, or in the tree that it stands for.
-CAPACITY = 200
+CAPACITY = 208  # the record of "sux" has 206 with every operator
 # The operators that variants share. Each numbers its own from OWN, and gives the odds of all.
 WEIGHTS, MIX, DELETE, ADD, COPY, OWN = range(6)
 

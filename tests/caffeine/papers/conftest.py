@@ -22,7 +22,7 @@ def found(rows):
 
     def make(search, grammar="canonical", introns=False, evolution=None, **options):
         regressor = CaffeineRegressor(**options)
-        problem = regressor._problem(*rows, None)
+        problem = regressor._problem(*rows, np.ones(len(rows[1])))
         settings = regressor._settings(problem)
         evolution = evolution or Evolution(population=40, max_bases=4)
         plan = make_plan(problem, settings, search, grammar, introns, evolution)
