@@ -138,7 +138,9 @@ def _round_from(
         value = record["value"] + shift * factor[i, i]
         if i >= first:
             reach = slack * (factor[i, i] if factor[i, i] > 0.0 else 1e3 * abs(value))
-            if record["kind"] == TERM and factor[i, i] > 0.0 and abs(value) < 0.3 * reach:
+            # On a log scale, the linearised loss does not show what a model of 0 would cost.
+            may_go = record["kind"] == TERM and (node != 1 or end(tree, 1) < end(tree, 0))
+            if may_go and factor[i, i] > 0.0 and abs(value) < 0.3 * reach:
                 value = 0.0
             elif record["kind"] == TERM:
                 value = _short_weight(value * ratios[node], reach * ratios[node]) / ratios[node]

@@ -90,7 +90,8 @@ class Tuner:
             return None
         expression = unpack(tree, data.inputs.scale)
         predicted = predict(expression, problem.X)
-        if not np.isfinite(predicted).all():  # A weight overflows in the user's units.
+        # A weight may overflow in the user's units, or a value underflow on a log scale.
+        if not np.isfinite(self.objective.scale.forward(predicted)).all():
             return None
         freedom = np.maximum(1 - self.space.leverage[: len(self.rows)], LEAST_FREEDOM)
         press = usual = max(press, loss, self.exact)

@@ -113,9 +113,9 @@ def test_the_front_is_the_same_when_just_compiled_and_when_loaded(tmp_path):
     afresh = f"""
 from pathlib import Path
 from unittest.mock import patch
-from caffeine.guided.judge import judge
+from caffeine.engine.polish import polish
 with patch("caffeine.engine.kernel._folder", lambda: Path({str(tmp_path)!r})):
-    judge.entry
+    polish.entry
 """
     run(FIT)
     cold, said = run(afresh + FIT)

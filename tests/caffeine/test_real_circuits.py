@@ -220,3 +220,14 @@ def test_the_linear_scale_takes_no_asinh_link_from_the_other_opening():
     other.islands = [island for island in other.islands if island.form == ASINH]
     linear.adopt([other])
     assert all(np.isfinite(island.data.target).all() for island in linear.islands)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_constant_of_an_output_over_many_decades_is_not_rounded_to_zero(sign):
+    X = np.random.default_rng(0).uniform(1, 10, (200, 2))
+    y = sign * 1e-12 * np.exp(2 * X[:, 0]) / X[:, 1]
+    y[:5] = sign * 1e-15
+    fit = CaffeineRegressor(effort=0.1).fit(X, y)
+    assert (sign * fit.front_[0].predict(X) > 0).all()
+    assert fit.predict(X)[5:] == pytest.approx(y[5:], rel=1e-3, abs=0)

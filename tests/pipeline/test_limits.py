@@ -20,14 +20,14 @@ def cap():
     ("command", "name", "content", "words"),
     [
         (MODEL, "large.csv", 2**31, "limit of 1 GB"),
-        (MODEL, "one_line.csv", 2**26, "line longer than the limit"),
+        (MODEL, "one_line.csv", "x" * 2**25, "line longer than the limit"),
         (MODEL, "at_the_limit.csv", 2**30, "out of memory"),
         (MODEL, "wide.csv", "x," * 200_000 + "y\n" + "1," * 200_000 + "2\n", "10,000 columns"),
         (["generate"], "large.toml", 2**31, "limit of 1 MB"),
         (["generate"], "deep.toml", "x = " + "[" * 500_000, "nests too deeply"),
         (["export"], "large.json", 2**31, "limit of 200 MB"),
         (["export"], "deep.json", "[" * 10**6, "damaged"),
-        (["export"], "newer.json", '{"format": 2}', "upgrade"),
+        (["export"], "newer.json", '{"format": 99}', "upgrade"),
     ],
     ids=lambda value: str(value)[:12],
 )
