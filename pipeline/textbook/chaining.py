@@ -60,7 +60,9 @@ def find_chain(task: Task, finding: Finding, effort: float = 1.0) -> Chained | N
         chained = _Levels(task, finding.choice, columns, y).chained(math.ceil(TURNS * effort))
     if not np.isfinite([*chained.chain.enclosure(), chained.chain.train_error]).all():
         return None
-    return chained._replace(seconds=time.process_time() - start)
+    # Only now is it known to have a size: a weight can overflow in the user's units.
+    chain = replace(chained.chain, complexity=float(chained.chain.size))
+    return chained._replace(chain=chain, seconds=time.process_time() - start)
 
 
 class _Levels:
@@ -91,7 +93,6 @@ class _Levels:
         span = float(np.ptp(self.y))
         chain = replace(
             chain,
-            complexity=float(chain.size),
             train_error=relative_error(self.y, evaluate(chain.expression, self.X), span),
             estimated_error=relative_error(self.y[held], predicted, span),
         )
