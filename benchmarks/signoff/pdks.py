@@ -23,7 +23,8 @@ from pipeline.simulation.corners import combinations, described
 from pipeline.simulation.monte_carlo import draw_seeds, simulate_draws
 from pipeline.simulation.simulations import Simulations
 from pipeline.study.load import load_study
-from pipeline.variation.spread import plain_draws, spread_of
+from pipeline.variation.plain import plain_draws
+from pipeline.variation.spread import spread_of
 from pipeline.verification.request import verify_design
 from pipeline.verification.signoff import sign_off
 

@@ -16,7 +16,7 @@ from pipeline.simulation.simulations import Simulations
 from pipeline.study.load import load_study
 from pipeline.variation import failures
 from pipeline.variation.intervals import Estimate
-from pipeline.variation.spread import plain_draws
+from pipeline.variation.plain import plain_draws
 from pipeline.verification.signoff import sign_off
 from pipeline.verification.specs import read_specs
 

@@ -15,7 +15,7 @@ from pipeline.spice.failure import Failure
 from pipeline.study.measuring import Row
 from pipeline.study.study import Study
 from pipeline.text.statistics import OVER_CORNERS, OVER_DRAWS, Statistic, value_of
-from pipeline.variation.spread import plain_draws, spread_of
+from pipeline.variation.plain import plain_draws
 from sampling import Point
 
 LEAST_WHOLE = 0.9  # of the draws must give a value, or the rest would not stand for them
@@ -50,6 +50,8 @@ def _over_draws(statistic: Statistic, z: np.ndarray, drawn: Drawn) -> float:
     y = np.array([statistic.of(dict(zip(names, row, strict=True))) for row in rows])
     if np.isfinite(y).mean() < LEAST_WHOLE:
         return np.nan
+    from pipeline.variation.spread import spread_of  # SciPy would delay every `generate`
+
     spread = spread_of(z, y)
     return spread.sigma if statistic.kind == "sigma" else spread.mean
 

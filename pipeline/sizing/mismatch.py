@@ -17,7 +17,8 @@ from pipeline.sizing.exam import Draws, Gauge, built_design
 from pipeline.sizing.runs import Runs
 from pipeline.sizing.terms import Term
 from pipeline.text.statistics import Statistic, value_of
-from pipeline.variation.spread import Spread, plain_draws, spread_of
+from pipeline.variation.plain import plain_draws
+from pipeline.variation.spread import Spread, spread_of
 
 MOST_ROWS = 150
 ALWAYS_WATCHED = 2  # terms, however far from failing

@@ -26,11 +26,6 @@ class Spread(NamedTuple):
     surface: Surface
 
 
-def plain_draws(rows: int, draws: int, seed: int) -> np.ndarray:
-    """Independent standard-normal rows. More rows begin with the same ones."""
-    return np.random.default_rng(seed).standard_normal((rows, draws))
-
-
 def spread_of(z: np.ndarray, y: np.ndarray) -> Spread:
     """From plain draws `z` (rows, draws), less those where `y` is not finite."""
     z, y = z[np.isfinite(y)], y[np.isfinite(y)]

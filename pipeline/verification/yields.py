@@ -9,7 +9,7 @@ from pipeline.simulation.monte_carlo import Drawn, RowGiver, draw_seeds, simulat
 from pipeline.variation import failures
 from pipeline.variation.failures import Failures, Runs
 from pipeline.variation.intervals import Estimate
-from pipeline.variation.spread import plain_draws
+from pipeline.variation.plain import plain_draws
 from pipeline.verification.specs import Spec
 from sampling import Point
 

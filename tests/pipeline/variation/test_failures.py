@@ -8,7 +8,7 @@ from pipeline.variation import failures
 from pipeline.variation.failures import Runs
 from pipeline.variation.intervals import counted, weighted
 from pipeline.variation.mixture import Mixture
-from pipeline.variation.spread import plain_draws
+from pipeline.variation.plain import plain_draws
 
 beyond = stats.norm.sf
 

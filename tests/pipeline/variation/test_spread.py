@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 
 from pipeline.variation.facets import fit_facets
+from pipeline.variation.plain import plain_draws
 from pipeline.variation.selection import sparse_weights
-from pipeline.variation.spread import looks_normal, plain_draws, spread_of
+from pipeline.variation.spread import looks_normal, spread_of
 
 WAY = 0.7 ** np.arange(30) * (-1) ** np.arange(30)
 WAY /= np.linalg.norm(WAY)
