@@ -129,7 +129,7 @@ def _folder() -> Path:
 
 @cache
 def _say_why_it_pauses() -> None:
-    print("Compiling the search: about 20 s, and only this once.", file=sys.stderr)
+    print("Compiling the search: about 30 s, and only this once.", file=sys.stderr)
 
 
 class _CompileNotice(event.Listener):

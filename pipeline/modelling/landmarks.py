@@ -15,6 +15,7 @@ REACH = 2.0  # times the widest gap from a landmark to its nearest neighbour
 LEAST_REACH = 1.2  # standard deviations; half-way between the levels of a sweep is near
 _THINNEST = 1e-6  # of the variance: rounding is no distance
 _BLOCK_ROWS = 4096
+_FIRST_FEW = 4
 
 
 def choose_landmarks(columns: Mapping[str, np.ndarray], used: Sequence[str]) -> dict[str, list]:
@@ -57,7 +58,14 @@ def _are_far(known: np.ndarray, rows: np.ndarray) -> np.ndarray:
     gaps = np.sort(_squared_distances(known, known), axis=1)[:, 1]
     reach = max(REACH**2 * gaps.max(), LEAST_REACH**2)
     blocks = np.array_split((rows - middle) @ whiten, len(rows) // _BLOCK_ROWS + 1)
-    return np.concatenate([_squared_distances(b, known).min(axis=1) > reach for b in blocks])
+    return np.concatenate([_beyond(block, known, reach) for block in blocks])
+
+
+def _beyond(rows: np.ndarray, known: np.ndarray, reach: float) -> np.ndarray:
+    """Most rows are within reach of one of the first few landmarks, and need no more."""
+    far = _squared_distances(rows, known[:_FIRST_FEW]).min(axis=1) > reach
+    far[far] = _squared_distances(rows[far], known).min(axis=1) > reach
+    return far
 
 
 def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -78,6 +78,12 @@ def test_a_chain_predicts_unseen_designs_from_the_inputs_and_is_finite_in_the_bo
     assert not chained.beats(np.full(ROWS, 1e-4), Scale())
 
 
+def test_a_chain_whose_weights_overflow_is_dropped(stage, monkeypatch):
+    task, found = stage("cascode")
+    monkeypatch.setattr("caffeine.products.table.to_digits", lambda value, _: value and np.inf)
+    assert find_chain(task, found["gain"], effort=0.1) is None
+
+
 def test_the_chained_process_predicts_the_test_rows(stage):
     task, found = stage("cascode")
     y = task.rows("bw")[1].y
