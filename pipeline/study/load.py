@@ -249,8 +249,9 @@ def _refuse_idle(study: Study, decks: Sequence[Deck], need_variables: bool) -> N
     benches = study.benches
     if need_variables and not study.variables:
         own = {parameter_name(card) for bench in benches for card in bench.deck.circuit} - {""}
+        own -= {draw.parameter for bench in benches for draw in bench.deck.draws}
         names = sorted(own, key=lambda name: (len(name), name))
-        names += component_names(benches[0].deck.circuit)
+        names += [name for name in component_names(benches[0].deck.circuit) if name not in own]
         raise UserError(
             "nothing varies; add --vary NAME=LOW:HIGH for any of the deck's parameters or "
             f"components: {', '.join(names[:30]) or 'it has none'}"
