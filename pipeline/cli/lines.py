@@ -21,7 +21,7 @@ from pipeline.text.wording import count, listing, quantity
 KEY = "Misses are the median / 90th percentile / worst, on rows that the equations never saw."
 LONGEST_SHOWN = 160  # characters; a longer `best` is for a program or the report
 ADVICE = "try more rows, narrower ranges, or --where to keep only the rows that work"
-ADVICE_IF_RANDOM = "the deck draws random numbers; turn them off, or model an output's sigma"
+ADVICE_IF_RANDOM = f"{ADVICE}; if mismatch is on, turn it off or model an output's sigma"
 
 
 def textbook_lines(output: Output, textbook: Textbook, scale: Scale) -> list[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -233,6 +234,15 @@ def _all_failed(simulations: Simulations, first: Sample, tried: int) -> str:
     return f"all {tried} samples tried failed. At {where}: {cause}"
 
 
+def _seeds_matter(simulations: Simulations, sample: Sample) -> bool:
+    """A foundry's library holds random calls even in the sections that turn them off."""
+    if not simulations.study.is_random:
+        return False
+    own, other = (simulations.attempt(sample.point, seed) for seed in (sample.seed, 1))
+    both = own.outputs.keys() & other.outputs.keys()
+    return not all(math.isclose(own.outputs[k], other.outputs[k], rel_tol=1e-5) for k in both)
+
+
 def _summarise(tables: Tables, simulations: Simulations, folder: Path) -> None:
     train, test, edge = map(len, tables.parts.values())
     sizes = f"{train} training, {test} test and {edge} edge" if edge else ""
@@ -244,7 +254,7 @@ def _summarise(tables: Tables, simulations: Simulations, folder: Path) -> None:
         simulations.reused,
         simulations.simulated,
     )
-    if tables.dataset.simulator_seeds:
+    if simulations.simulated and _seeds_matter(simulations, tables.samples[0]):
         log.info(
             "note: the deck draws random numbers, so each row has its own. For smooth equations, "
             "turn its mismatch off; to model the spread, make sigma(...) an output"

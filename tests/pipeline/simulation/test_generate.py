@@ -153,6 +153,13 @@ def test_a_full_disk_is_named_and_loses_nothing(divider, tmp_path, out, files, s
     assert files(out) == files(tmp_path / "whole")
 
 
+@pytest.mark.parametrize("switch", [0, 1])
+def test_rows_are_called_random_only_if_they_are(divider, out, caplog, switch):
+    with caplog.at_level("INFO", "pipeline"):
+        generate(divider(cards=f"r3 out 0 {{1k + {switch}*agauss(0,1,1)}}"), out, **SMALL)
+    assert ("draws random numbers" in caplog.text) == bool(switch)
+
+
 def test_a_dataset_is_extended_with_its_rows_kept(divider, out, files):
     generate(divider(), out, **SMALL)
     before = files(out)
