@@ -3,15 +3,17 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint ngspice
+.PHONY: demo test test-tools lint ngspice
 
 demo: $(VENV)/installed ngspice
 	$(BIN)/python -m pipeline.run
 
-test: $(VENV)/installed-dev ngspice
+test: $(VENV)/installed-dev ngspice test-tools
+	$(BIN)/python -m pytest -n auto --dist loadfile
+
+test-tools:
 	@scripts/install-system.sh ngspice-program
 	@scripts/install-system.sh adms chromium firefox-esr || echo "The tests that need those will be skipped."
-	$(BIN)/python -m pytest -n auto --dist loadfile
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
