@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.sizing.brief import Brief
 from pipeline.sizing.cube import Design
-from pipeline.sizing.exam import NO_ROOM, Condition, Draws, Exam, Gauge
+from pipeline.sizing.exam import NO_ROOM, Draws, Exam, Gauge, Setting
 from pipeline.sizing.mismatch import Mismatch, rows_for
 from pipeline.sizing.runs import Runs
 from pipeline.text.statistics import OVER_CORNERS, value_of
@@ -27,7 +27,7 @@ RETRY_MARGIN = 1.1
 SIGMA_ALLOWANCE = 1.015  # for the error of a confirmation
 
 
-class Finding(NamedTuple):
+class Audited(NamedTuple):
     design: Design
     rank: tuple[float, float]  # as `Exam.ranks` gives it
     exam: Exam  # that it was put through
@@ -49,7 +49,7 @@ class Auditor:
     def __init__(self, brief: Brief, runs: Runs, seed: int) -> None:
         self._brief, self._runs, self._seed = brief, runs, seed
         self._mismatch: Mismatch | None = None
-        self._entries: Counter[Condition] = Counter()
+        self._entries: Counter[Setting] = Counter()
         self._confirmations = 0
         self._budget = runs.left
         self._allowed = 1 - (brief.goals.least_yield or 0)
@@ -76,13 +76,11 @@ class Auditor:
         kinds = len({draws for _, draws in exam.conditions}) + len(exam.gauges)
         return (len(self._brief.corners) - 1) * kinds + self._draws(len(self._drawn_corners(exam)))
 
-    def audit(self, design: Design, exam: Exam) -> tuple[Finding, Exam]:
+    def audit(self, design: Design, exam: Exam) -> tuple[Audited, Exam]:
         """With the exam to go on with: of the conditions where some term is worst."""
         worst_draws, gauges = self._variation(design, exam)
         corners = range(len(self._brief.corners))
-        conditions = [
-            Condition(corner, draws) for draws in [(), *worst_draws] for corner in corners
-        ]
+        conditions = [Setting(corner, draws) for draws in [(), *worst_draws] for corner in corners]
         full = Exam(self._brief, self._runs, conditions, gauges)
         sides = full.sides([design])
         binding = _binding(full, full.scale(sides).rooms(sides[0])) + _extremes(full, design)
@@ -90,7 +88,7 @@ class Auditor:
         # One that has come back stays, or two might take turns for ever.
         binding += [c for c in exam.conditions if self._entries[c] > 1 and c in conditions]
         binding.sort(key=lambda c: [*exam.conditions, c].index(c))
-        finding = Finding(design, full.ranks(sides)[0], full)
+        finding = Audited(design, full.ranks(sides)[0], full)
         return finding, Exam(self._brief, self._runs, binding, gauges)
 
     def _variation(self, design: Design, exam: Exam) -> tuple[list[Draws], list[Gauge]]:
@@ -110,7 +108,7 @@ class Auditor:
         spare = self._runs.left - self.reserve(exam) - 2 * rows_for(len(self._brief.study.draws))
         return bool(moved @ moved > MOVED**2 * len(moved)) and spare > 10 * exam.cost
 
-    def confirm(self, finding: Finding, exam: Exam) -> Finding:
+    def confirm(self, finding: Audited, exam: Exam) -> Audited:
         """Over draws that the search has not seen, at the corners of `exam`. What they show
         corrects the aim of later audits."""
         brief, self._confirmations = self._brief, self._confirmations + 1
@@ -135,11 +133,11 @@ class Auditor:
         return finding._replace(verified=verified)
 
 
-def _binding(exam: Exam, rooms: np.ndarray) -> list[Condition]:
+def _binding(exam: Exam, rooms: np.ndarray) -> list[Setting]:
     """The objective's worst condition, and that of each term that is near to failing. Each worst
     draw is kept, at the corner where it comes nearest."""
     rooms = np.nan_to_num(rooms, nan=NO_ROOM)
-    worst: dict[Any, Condition] = {}
+    worst: dict[Any, Setting] = {}
     for index in np.argsort(rooms, kind="stable").tolist():
         term, condition, _ = exam.demands[index]
         if exam.is_goal[index] or (rooms[index] < NEAR and not exam.is_exact[index]):
@@ -151,7 +149,7 @@ def _binding(exam: Exam, rooms: np.ndarray) -> list[Condition]:
     return list(worst.values())
 
 
-def _extremes(exam: Exam, design: Design) -> list[Condition]:
+def _extremes(exam: Exam, design: Design) -> list[Setting]:
     """The corners that give each lowest() and highest()."""
     values, found = exam.values(design), []
     nominal = [condition for condition in exam.conditions if not condition.draws]

@@ -17,7 +17,7 @@ NO_ROOM, NO_GOAL = -5.0, -1e3  # for a demand that gave no value
 _NO_OBJECTIVE = objective_term(None)
 
 
-class Condition(NamedTuple):
+class Setting(NamedTuple):
     corner: int
     draws: Draws = ()
 
@@ -34,7 +34,7 @@ class Gauge(NamedTuple):
 
 class Demand(NamedTuple):
     term: Term
-    condition: Condition
+    condition: Setting
     basis: tuple[Any, ...] = ()  # what its statistics are taken from
 
 
@@ -45,14 +45,14 @@ class Exam:
         self,
         brief: Brief,
         runs: Runs,
-        conditions: Sequence[Condition],
+        conditions: Sequence[Setting],
         gauges: Sequence[Gauge] = (),
     ) -> None:
         self.brief, self.runs, self.gauges = brief, runs, tuple(gauges)
         self.conditions = list(dict.fromkeys(conditions))
         self._nominal = [condition for condition in self.conditions if not condition.draws]
         self.corners = {condition.corner for condition in self.conditions}
-        gauged = [Condition(c.corner, gauge.draws) for c in self._nominal for gauge in gauges]
+        gauged = [Setting(c.corner, gauge.draws) for c in self._nominal for gauge in gauges]
         self.simulated = list(dict.fromkeys([*self.conditions, *gauged]))
         goals = [*self._demands(brief.objective, self._nominal)]
         goals = goals or [Demand(_NO_OBJECTIVE, self._nominal[0])]
@@ -71,7 +71,7 @@ class Exam:
         """Whether it has the other's conditions, and takes statistics in the same way."""
         return self.gauges == other.gauges and set(other.conditions) <= set(self.conditions)
 
-    def _demands(self, term: Term, conditions: Sequence[Condition]) -> Iterator[Demand]:
+    def _demands(self, term: Term, conditions: Sequence[Setting]) -> Iterator[Demand]:
         statistics = term.statistics
         if not self.gauges and any(s.kind not in OVER_CORNERS for s in statistics):
             return
@@ -95,7 +95,7 @@ class Exam:
         sides = [[d.term.sides(values[d.condition]) for d in self.demands] for values in found]
         return np.array(sides, float).reshape(len(designs), len(self.demands), 2)
 
-    def values(self, design: Design) -> dict[Condition, dict[str, Any]]:
+    def values(self, design: Design) -> dict[Setting, dict[str, Any]]:
         points = self.points(design)
         found = map(self.brief.values, points, self.runs.rows(points))
         values = dict(zip(self.simulated, found, strict=True))
@@ -103,7 +103,7 @@ class Exam:
         for statistic, draws, base, factor in self.gauges:
             for condition, here in zip(self._nominal, nominal, strict=True):
                 plain = value_of(statistic.of, here)
-                drawn = value_of(statistic.of, values[Condition(condition.corner, draws)])
+                drawn = value_of(statistic.of, values[Setting(condition.corner, draws)])
                 here[statistic.name] = base * plain + factor * abs(drawn - plain)
         for statistic in self.brief.statistics:
             if statistic.kind in OVER_CORNERS:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pipeline.simulation.corners import described
 from pipeline.simulation.staleness import source_digests
-from pipeline.sizing.audit import Finding
+from pipeline.sizing.audit import Audited
 from pipeline.sizing.brief import Brief
 from pipeline.sizing.cube import Design
 from pipeline.sizing.exam import built_design
@@ -30,7 +30,7 @@ _NEIGHBOURS = 60
 
 def gather(
     search: Search,
-    best: Finding,
+    best: Audited,
     units: dict[str, str],
     models: SavedModels | None,
 ) -> Sized:
@@ -88,7 +88,7 @@ def _spelt_design(brief: Brief, design: Design) -> dict[str, Any]:
     return {n: chosen[n.lower()] for n in study.variables.names if n.lower() in chosen} | held
 
 
-def _decks(best: Finding, design: Point, corner: int) -> dict[str, str]:
+def _decks(best: Audited, design: Point, corner: int) -> dict[str, str]:
     """At the deck's own conditions; where it has none, at this corner's."""
     brief, study = best.exam.brief, best.exam.brief.study
     own = {name.lower() for name in study.defaults} | set(study.texts)
@@ -97,7 +97,7 @@ def _decks(best: Finding, design: Point, corner: int) -> dict[str, str]:
     return best.exam.runs.decks({**built, **design, **needed})
 
 
-def objective_of(finding: Finding) -> float:
+def objective_of(finding: Audited) -> float:
     objective = finding.exam.brief.goals.objective
     return objective.sign * finding.rank[1] if objective else math.nan
 
@@ -123,7 +123,7 @@ def _corner(
 
 
 def _spec(
-    best: Finding, spec: Spec, values: Values, prices: Prices, units: Mapping[str, str]
+    best: Audited, spec: Spec, values: Values, prices: Prices, units: Mapping[str, str]
 ) -> SpecResult:
     """A statistic of the draws is as the confirmation measured it, if there was one."""
     brief = best.exam.brief
@@ -142,7 +142,7 @@ def _spec(
     return SpecResult(spec.text, value, spec.unit(units), met, corner, binds, cost)
 
 
-def _coverage(best: Finding, corners: int) -> str:
+def _coverage(best: Audited, corners: int) -> str:
     brief = best.exam.brief
     where = f"at all {corners:,} corners" if corners > 1 else "at the deck's own conditions"
     if len(brief.corners) == 1 and brief.corners[0]:
@@ -158,7 +158,7 @@ def _coverage(best: Finding, corners: int) -> str:
     return f"{where}, with no random variation" if brief.study.draws else where
 
 
-def _faults(best: Finding, corners: int) -> list[str]:
+def _faults(best: Audited, corners: int) -> list[str]:
     brief, exam, faults = best.exam.brief, best.exam, []
     for condition, row in zip(
         exam.simulated, exam.runs.rows(exam.points(best.design)), strict=True
@@ -186,7 +186,7 @@ def _predicted(models: SavedModels | None, point: Mapping[str, Any]) -> dict[str
     return {name: value for name, value in found.items() if math.isfinite(value)}
 
 
-def _corrected(search: Search, best: Finding, units: Mapping[str, str]) -> dict[str, float]:
+def _corrected(search: Search, best: Audited, units: Mapping[str, str]) -> dict[str, float]:
     """What local models of the earlier designs give, for the outputs that the goals name."""
     brief, ledger, runs = search.brief, search.ledger, best.exam.runs
     assert ledger

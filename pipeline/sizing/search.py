@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.sizing.audit import Auditor, Finding
+from pipeline.sizing.audit import Audited, Auditor
 from pipeline.sizing.brief import Brief
 from pipeline.sizing.descent import Descent
-from pipeline.sizing.exam import Condition, Exam
+from pipeline.sizing.exam import Exam, Setting
 from pipeline.sizing.ledger import Ledger
 from pipeline.sizing.runs import Runs, Spent
 from pipeline.sizing.starts import first_ledger, typical_corner
@@ -38,19 +38,19 @@ class Search:
         self._rng = np.random.default_rng(options.seed)
         self._auditor = Auditor(brief, runs, options.seed)
         self._budget = runs.left
-        self._findings: list[Finding] = []
+        self._findings: list[Audited] = []
         self.ledger: Ledger | None = None
         self.progress: list[tuple[int, float]] = []  # simulations and objective, at each gain
         self.status = "starting"
         self.is_settled = False  # it ended because it had stopped gaining
 
     @property
-    def best(self) -> Finding | None:
+    def best(self) -> Audited | None:
         """If none meets the specs, the nearest; and of those as near, the latest."""
         findings, ledger = self._findings[::-1], self.ledger
         if not findings and ledger and ledger.examined:
             index = ledger.best()
-            return Finding(ledger.designs[index], ledger.rank(index), ledger.exam)
+            return Audited(ledger.designs[index], ledger.rank(index), ledger.exam)
         met = [finding for finding in findings if finding.is_met]
         nearest = min(findings, key=lambda finding: finding.rank[0], default=None)
         return min(met, key=lambda finding: finding.rank, default=nearest)
@@ -58,7 +58,7 @@ class Search:
     def run(self) -> None:
         with contextlib.suppress(Spent):
             corner = typical_corner(self.brief.study, self.brief.corners)
-            exam = Exam(self.brief, self._runs, [Condition(corner)])
+            exam = Exam(self.brief, self._runs, [Setting(corner)])
             self.ledger = first_ledger(exam, self._rng)
             self.is_settled = self._climb(Descent(self.ledger, self.ledger.best(), self._rng))
             self._restart()
@@ -161,7 +161,7 @@ class Search:
         return (self._runs.left - self._auditor.reserve(exam)) // exam.cost
 
 
-def _is_gain(before: Finding | None, after: Finding | None) -> bool:
+def _is_gain(before: Audited | None, after: Audited | None) -> bool:
     assert before and after
     if before.is_met != after.is_met:
         return True

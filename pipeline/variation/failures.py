@@ -34,7 +34,7 @@ _TINY = 1e-150
 _SLACK, _LEAST_SLACK = 2.0, 0.01  # times the worst error seen, and sigmas
 
 
-class Runs(NamedTuple):
+class Evaluated(NamedTuple):
     z: np.ndarray  # (rows, draws)
     quantities: np.ndarray  # (rows, quantities), NaN where there is none
     causes: np.ndarray  # (rows, margins), true where a run failed; the margin need not show it
@@ -43,8 +43,8 @@ class Runs(NamedTuple):
     def failed(self) -> np.ndarray:
         return np.asarray(self.causes.any(axis=1))
 
-    def joined(self, more: "Runs") -> "Runs":
-        return Runs(*map(np.concatenate, zip(self, more, strict=True)))
+    def joined(self, more: "Evaluated") -> "Evaluated":
+        return Evaluated(*map(np.concatenate, zip(self, more, strict=True)))
 
 
 class Failures(NamedTuple):
@@ -59,7 +59,7 @@ class Failures(NamedTuple):
         return self.rate.high - self.rate.low
 
 
-Run = Callable[[np.ndarray], Runs]
+Run = Callable[[np.ndarray], Evaluated]
 Margins = Callable[[np.ndarray], np.ndarray]  # quantities -> (rows, margins); negative fails
 
 
@@ -71,15 +71,15 @@ def plain_rows(budget: int, draws: int, is_for_yield: bool = False) -> int:
     return rows if draws and budget - rows >= LEAST_AIMED else budget
 
 
-def are_common(plain: Runs) -> bool:
+def are_common(plain: Evaluated) -> bool:
     return bool(plain.failed.mean() >= COMMON)
 
 
-def by_counting(plain: Runs) -> Failures:
+def by_counting(plain: Evaluated) -> Failures:
     return Failures(counted(plain.failed), plain.causes, np.full(len(plain.z), 1 / len(plain.z)))
 
 
-def from_plain(first: Runs, rest: Runs, margins: Margins, seed: int) -> Failures:
+def from_plain(first: Evaluated, rest: Evaluated, margins: Margins, seed: int) -> Failures:
     """From plain draws alone: the `first` shape the surfaces, and the `rest` correct them."""
     rng = np.random.default_rng([seed, 1])
     plain = Mixture.centred(first.z.shape[1])
@@ -87,7 +87,7 @@ def from_plain(first: Runs, rest: Runs, margins: Margins, seed: int) -> Failures
     return min(by_counting(first.joined(rest)), guided, key=lambda found: found.width)
 
 
-def from_aimed(plain: Runs, run: Run, margins: Margins, budget: int, seed: int) -> Failures:
+def from_aimed(plain: Evaluated, run: Run, margins: Margins, budget: int, seed: int) -> Failures:
     """Spends `budget` more runs."""
     rng = np.random.default_rng([seed, 1])
     scouts = round(SCOUTING_SHARE * budget)
@@ -112,7 +112,7 @@ def from_aimed(plain: Runs, run: Run, margins: Margins, budget: int, seed: int) 
 class _Guess:
     """The least margin, in units of each margin's spread, as surfaces fitted to runs predict it."""
 
-    def __init__(self, runs: Runs, margins: Margins) -> None:
+    def __init__(self, runs: Evaluated, margins: Margins) -> None:
         self.runs, self.margins = runs, margins
         self.surfaces = [_fit(runs.z, column) for column in self._columns(runs).T]
         spreads = np.ma.masked_invalid(self._margins(self._columns(runs))).std(axis=0)
@@ -125,7 +125,7 @@ class _Guess:
     def _predicted(self, z: np.ndarray) -> np.ndarray:
         return np.column_stack([surface(z) for surface in self.surfaces])
 
-    def _columns(self, runs: Runs) -> np.ndarray:
+    def _columns(self, runs: Evaluated) -> np.ndarray:
         """The quantities, then one that is negative where a run failed with no margin to show."""
         is_shown = (self.margins(runs.quantities) < 0).any(axis=1)
         alive = np.where(is_shown, np.nan, np.where(runs.failed, -1.0, 1.0))
@@ -139,17 +139,17 @@ class _Guess:
         scaled = (self._margins(columns) + _FAR * _TINY) / self.scales
         return np.nan_to_num(scaled, nan=_FAR).clip(-_FAR, _FAR).min(axis=1)
 
-    def doubt(self, runs: Runs) -> float:
+    def doubt(self, runs: Evaluated) -> float:
         """The worst error in how far from failing these runs were."""
         return float(np.abs(self._errors(runs)).max())
 
-    def surprises(self, runs: Runs) -> np.ndarray:
+    def surprises(self, runs: Evaluated) -> np.ndarray:
         """The draws that came nearest to failing, against what was predicted."""
         errors = self._errors(runs)
         worst = np.argsort(errors)[-_SURPRISES:]
         return runs.z[worst[errors[worst] > 1]]
 
-    def _errors(self, runs: Runs) -> np.ndarray:
+    def _errors(self, runs: Evaluated) -> np.ndarray:
         found = np.where(runs.failed, 0, self._least(self._columns(runs)))
         return self(runs.z).clip(0) - found
 
@@ -186,7 +186,7 @@ def _fit(z: np.ndarray, y: np.ndarray) -> Surface | Facets:
     return facets if is_better else surface
 
 
-def _estimate(guess: _Guess, aim: Mixture, last: Runs, rng: np.random.Generator) -> Failures:
+def _estimate(guess: _Guess, aim: Mixture, last: Evaluated, rng: np.random.Generator) -> Failures:
     """The surest of a weighted count of failures, the guess corrected where it proved wrong,
     and, if it never erred by much, the guess within twice its worst error.
     """

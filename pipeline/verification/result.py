@@ -26,7 +26,7 @@ class Corner:
 
 
 @dataclass(frozen=True)
-class SpecResult:
+class SpecVerdict:
     spec: str
     subject: str  # its side that varies
     unit: str
@@ -74,7 +74,7 @@ class Verified:
     study: str
     design: dict[str, Value]
     corners: list[Corner]
-    specs: list[SpecResult]
+    specs: list[SpecVerdict]
     units: dict[str, str]  # of each output
     simulations: int
     monte_carlo: MonteCarlo | None = None

@@ -14,7 +14,7 @@ from pipeline.study.study import Study
 from pipeline.text.statistics import value_of
 from pipeline.text.wording import count
 from pipeline.variation.spread import looks_normal, spread_of
-from pipeline.verification.result import Corner, Distribution, MonteCarlo, SpecResult, Verified
+from pipeline.verification.result import Corner, Distribution, MonteCarlo, SpecVerdict, Verified
 from pipeline.verification.specs import Spec
 from pipeline.verification.yields import Trial, try_draws
 from sampling import Point
@@ -98,12 +98,12 @@ def _corner(
     )
 
 
-def _worst(spec: Spec, corners: Sequence[Mapping[str, float]], units: Mapping) -> SpecResult:
+def _worst(spec: Spec, corners: Sequence[Mapping[str, float]], units: Mapping) -> SpecVerdict:
     """A corner with no value is the worst."""
     margins = np.array([value_of(spec.margin, values) for values in corners])
     worst = int(margins.argmin())
     bound = spec.low if spec.subject is spec.high else spec.high
-    return SpecResult(
+    return SpecVerdict(
         spec=spec.text,
         subject=spec.subject.text,
         unit=spec.unit(units),

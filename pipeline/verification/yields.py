@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.simulation.monte_carlo import Drawn, RowGiver, draw_seeds, simulate_draws
 from pipeline.variation import failures
-from pipeline.variation.failures import Failures, Runs
+from pipeline.variation.failures import Evaluated, Failures
 from pipeline.variation.intervals import Estimate
 from pipeline.variation.plain import plain_draws
 from pipeline.verification.specs import Spec
@@ -47,7 +47,7 @@ def try_draws(
         found = failures.from_plain(first, judge.runs(z[done:], more), judge.margins, seed)
     else:
 
-        def run(aimed: np.ndarray) -> Runs:
+        def run(aimed: np.ndarray) -> Evaluated:
             return judge.runs(aimed, sampler.simulate(aimed))
 
         found = failures.from_aimed(first, run, judge.margins, rows - len(z), seed)
@@ -73,7 +73,7 @@ class _Judge:
         self.names = list(dict.fromkeys(name for spec in specs for name in spec.margin.names))
         self.checks = list(dict.fromkeys(name for each in drawn for name in each.margins))
 
-    def runs(self, z: np.ndarray, drawn: Sequence[Drawn]) -> Runs:
+    def runs(self, z: np.ndarray, drawn: Sequence[Drawn]) -> Evaluated:
         quantities: list[np.ndarray] = []
         causes: list[np.ndarray] = []
         for each in drawn:
@@ -81,7 +81,7 @@ class _Judge:
             values = {name: each.column(name) for name in self.names}
             causes += (~spec.holds_over(values) for spec in self.specs)
             causes += [*(each.margin(check) < 0 for check in self.checks), each.is_faulty]
-        return Runs(z, np.reshape(quantities, (-1, len(z))).T, np.column_stack(causes))
+        return Evaluated(z, np.reshape(quantities, (-1, len(z))).T, np.column_stack(causes))
 
     def margins(self, quantities: np.ndarray) -> np.ndarray:
         margins = []

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from pipeline.variation import failures
-from pipeline.variation.failures import Runs
+from pipeline.variation.failures import Evaluated
 from pipeline.variation.intervals import counted, weighted
 from pipeline.variation.mixture import Mixture
 from pipeline.variation.plain import plain_draws
@@ -18,7 +18,7 @@ def estimate(margin, draws, seed, budget=1000):
 
     def run(z):
         spent.append(len(z))
-        return Runs(z, margin(z)[:, None], ~(margin(z) >= 0)[:, None])
+        return Evaluated(z, margin(z)[:, None], ~(margin(z) >= 0)[:, None])
 
     plain = run(plain_draws(failures.plain_rows(budget, draws), draws, seed))
     found = failures.from_aimed(plain, run, lambda y: y, budget - len(plain.z), seed)
@@ -60,7 +60,7 @@ def test_a_verdict_with_no_margin_widens_the_interval_and_keeps_it_true():
 
 def test_common_failures_are_measured_better_than_by_counting():
     z = plain_draws(500, 5, 0)
-    runs = [Runs(p, 1 - p[:, :1], p[:, :1] > 1) for p in np.split(z, [100])]
+    runs = [Evaluated(p, 1 - p[:, :1], p[:, :1] > 1) for p in np.split(z, [100])]
     found = failures.from_plain(*runs, lambda y: y, seed=0).rate
     plain = counted(z[:, 0] > 1)
     assert found.low <= beyond(1) <= found.high < found.low + (plain.high - plain.low) / 2
@@ -86,7 +86,7 @@ def test_a_mixtures_weights_undo_it():
 
 def test_one_unlucky_plain_draw_does_not_overrule_the_aimed_ones():
     def run(z):
-        return Runs(z, 4 - z[:, :1], z[:, :1] > 4)
+        return Evaluated(z, 4 - z[:, :1], z[:, :1] > 4)
 
     plain = run(np.vstack([plain_draws(199, 3, 0), [4.1, 0, 0]]))
     found = failures.from_aimed(plain, run, lambda y: y, 200, seed=0).rate
