@@ -77,8 +77,8 @@ def on_circuit(deck: str, spec: str, runs: int, jobs: int | None) -> Iterator[Es
 
 
 def on_function(margin: Margin, draws: int, runs: int) -> Iterator[Estimate]:
-    def run(z: np.ndarray) -> failures.Runs:
-        return failures.Runs(z, margin(z)[:, None], margin(z)[:, None] < 0)
+    def run(z: np.ndarray) -> failures.Evaluated:
+        return failures.Evaluated(z, margin(z)[:, None], margin(z)[:, None] < 0)
 
     for seed in range(runs):
         plain = run(plain_draws(failures.plain_rows(BUDGET, draws), draws, seed))
